@@ -1,0 +1,7 @@
+//! The scanner behind csvfdw. It never calls PostgreSQL, so any of it may run on a worker thread.
+
+pub mod options;
+pub mod sink;
+pub mod source;
+pub mod text;
+pub mod value;

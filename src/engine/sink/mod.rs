@@ -1,0 +1,1 @@
+//! What a scan feeds: rows, top-N candidates and aggregates.

@@ -1,0 +1,42 @@
+//! The types that the engine converts itself, and single owned values of them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Decimal;
+
+/// A PostgreSQL type with its modifier. Dates and times count from 2000-01-01, as PostgreSQL's do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Type {
+    Bool,
+    Int2,
+    Int4,
+    Int8,
+    Float4,
+    Float8,
+    /// With its precision and scale, if declared.
+    Numeric(Option<(u16, i16)>),
+    /// `text` or `varchar`, with its greatest length in characters.
+    Text(Option<u32>),
+    /// `char`, with the length that it is padded to.
+    Char(Option<u32>),
+    Date,
+    /// This and the timestamps carry the digits kept of a second, 6 unless declared.
+    Time(u8),
+    Timestamp(u8),
+    TimestampTz(u8),
+    Uuid,
+}
+
+/// One value, in the form that a vector of its type holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    /// Integers, booleans, days and microseconds.
+    Int(i64),
+    Float(f64),
+    Decimal(Decimal),
+    /// A numeric that no [`Decimal`] holds, as PostgreSQL prints it: NaN, an infinity, or many digits.
+    Wide(String),
+    /// Text in the database's encoding, or a uuid's 16 bytes.
+    Bytes(Vec<u8>),
+}
