@@ -1,6 +1,9 @@
 //! The scanner behind csvfdw. It never calls PostgreSQL, so any of it may run on a worker thread.
 
+#[cfg(feature = "fault_injection")]
+pub mod injection;
 pub mod options;
+pub mod pool;
 pub mod sink;
 pub mod source;
 pub mod text;
