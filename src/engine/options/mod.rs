@@ -1,6 +1,23 @@
 //! The options of tables and columns, as typed values.
 
+mod array;
+mod catalog;
+mod conflicts;
+mod error;
+mod parse;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use array::array_literal;
+pub use catalog::{Place, names};
+pub use error::OptionError;
+pub use parse::validate;
+
 use crate::source::Encoding;
+
+/// Options as PostgreSQL stores them: each name with its value.
+pub type Pairs = [(String, String)];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TableOptions {
