@@ -26,7 +26,13 @@ impl Decimal {
     /// `None` if the units take more than 120 bits, which is about 35 digits, or the scale is too large.
     #[inline(always)]
     pub fn new(units: i128, scale: u8) -> Option<Self> {
-        ((units << 8 >> 8 == units) & (scale <= Self::MAX_SCALE)).then_some(Self(units << 8 | i128::from(scale)))
+        ((units << 8 >> 8 == units) & (scale <= Self::MAX_SCALE)).then_some(Self::wrapping(units, scale))
+    }
+
+    /// For units and a scale that are known to fit.
+    #[inline(always)]
+    pub(super) fn wrapping(units: i128, scale: u8) -> Self {
+        Self(units << 8 | i128::from(scale))
     }
 
     #[inline(always)]
@@ -119,22 +125,23 @@ impl Decimal {
             }
             (units, scale) = (tenth, scale - 1);
         }
-        Self(units << 8 | i128::from(scale))
+        Self::wrapping(units, scale)
     }
 
-    /// Reads an optional minus sign and digits with at most one point.
+    /// Reads an optional sign and digits with at most one point.
     pub fn from_plain_text(text: &[u8]) -> Option<Self> {
-        let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-        let mut parts = unsigned.splitn(2, |&byte| byte == b'.');
-        let (whole, fraction) = (parts.next()?, parts.next().unwrap_or_default());
-        if whole.is_empty() && fraction.is_empty() {
-            return None;
+        let unsigned = if let [b'+' | b'-', rest @ ..] = text { rest } else { text };
+        let (mut units, mut point) = (0u128, None);
+        for (at, &byte) in unsigned.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' if units >> 120 == 0 => units = units * 10 + u128::from(byte - b'0'),
+                b'.' if point.is_none() => point = Some(at),
+                _ => return None,
+            }
         }
-        let units = whole
-            .iter()
-            .chain(fraction)
-            .try_fold(0, |units, &digit| product(units, 10)?.checked_add(char::from(digit).to_digit(10)?.into()))?;
-        Self::new(if unsigned.len() < text.len() { -units } else { units }, fraction.len().try_into().ok()?)
+        let scale = point.map_or(0, |at| unsigned.len() - 1 - at).try_into().ok()?;
+        let sign = if text.starts_with(b"-") { -1 } else { 1 };
+        Self::new(sign * units as i128, scale).filter(|_| unsigned.len() > usize::from(point.is_some()))
     }
 }
 
@@ -183,9 +190,9 @@ impl From<i64> for Decimal {
 mod tests {
     use num_bigint::BigInt;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::value::tests::seeded;
 
     fn decimal(text: &str) -> Decimal {
         Decimal::from_plain_text(text.as_bytes()).unwrap()
@@ -232,7 +239,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+        #![proptest_config(seeded(2000))]
 
         #[test]
         fn arithmetic_is_exact(a in decimals(), b in decimals()) {

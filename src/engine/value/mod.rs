@@ -1,11 +1,23 @@
 //! Fields to typed values and column vectors.
 
+pub mod calendar;
 mod datum;
 mod decimal;
+mod hint;
+mod parse;
+mod reading;
+mod spelling;
+#[cfg(test)]
+pub(crate) mod tests;
 mod types;
 mod vector;
+mod zone;
 
 pub use datum::write_datums;
-pub use decimal::Decimal;
+pub use decimal::{Decimal, POWERS_OF_TEN};
+pub use hint::hint;
+pub use reading::{Misreading, Reading, Surroundings};
+pub use spelling::check_date_format;
 pub use types::{Type, Value};
 pub use vector::{Scalar, Values, Vector};
+pub use zone::Zone;

@@ -1,5 +1,7 @@
 //! The types that the engine converts itself, and single owned values of them.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::Decimal;
@@ -25,6 +27,29 @@ pub enum Type {
     Timestamp(u8),
     TimestampTz(u8),
     Uuid,
+}
+
+impl Type {
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Int2 | Self::Int4 | Self::Int8)
+    }
+
+    pub fn is_number(self) -> bool {
+        self.is_integer() || matches!(self, Self::Float4 | Self::Float8 | Self::Numeric(_))
+    }
+
+    pub fn has_date(self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp(_) | Self::TimestampTz(_))
+    }
+
+    /// The values of an integer type.
+    pub fn integer_range(self) -> RangeInclusive<i64> {
+        match self {
+            Self::Int2 => i16::MIN.into()..=i16::MAX.into(),
+            Self::Int4 => i32::MIN.into()..=i32::MAX.into(),
+            _ => i64::MIN..=i64::MAX,
+        }
+    }
 }
 
 /// One value, in the form that a vector of its type holds.

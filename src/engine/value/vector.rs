@@ -41,6 +41,11 @@ impl<'a> Vector<'a> {
         Self { values: T::wrap(values), nulls }
     }
 
+    /// `nulls`, unless no value is NULL.
+    pub fn nulls_if_any(nulls: &[bool]) -> Option<&[bool]> {
+        nulls.chunks(256).any(|chunk| chunk.iter().fold(false, |any, &null| any | null)).then_some(nulls)
+    }
+
     pub fn len(&self) -> usize {
         with_values!(self.values, values => values.len())
     }

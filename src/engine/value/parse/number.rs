@@ -1,0 +1,139 @@
+//! Integers, numerics and floats.
+
+use super::Batch;
+use super::word::{Scanned, Word};
+use crate::text::Text;
+use crate::value::decimal::POWERS_OF_TEN;
+use crate::value::spelling::NumberStyle;
+use crate::value::{Decimal, Scalar, Type, Vector};
+
+/// Longer numbers are left to PostgreSQL.
+const MAX_LEN: usize = 400;
+
+/// `ty` must be a number type.
+pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
+    // Two words cost half as much again as one, and the careful parser ten times as much.
+    if batch.sample().filter(|field| field.len() > 8).count() > 1 {
+        convert_by::<u128>(batch, ty, style)
+    } else {
+        convert_by::<u64>(batch, ty, style)
+    }
+}
+
+fn convert_by<'a, W: Word>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
+    match ty {
+        Type::Float4 => decimals::<W, _>(batch, style, quick_float4, |text| float::<f32>(text, f32::MIN_POSITIVE)),
+        Type::Float8 => decimals::<W, _>(batch, style, quick_float8, |text| float::<f64>(text, f64::MIN_POSITIVE)),
+        Type::Numeric(None) => decimals::<W, _>(batch, style, quick_numeric, numeric),
+        Type::Numeric(Some((precision, scale))) => {
+            let careful = |text: &[u8]| numeric(text)?.fitted(precision, scale);
+            decimals::<W, _>(batch, style, quick_fitted(precision, scale), careful)
+        }
+        _ => {
+            let range = ty.integer_range();
+            let (least, width) = (*range.start(), range.end().abs_diff(*range.start()));
+            batch.parse(
+                #[inline(always)]
+                move |field| {
+                    let scanned = W::integer(field);
+                    (scanned.signed(), scanned.valid & (scanned.signed().wrapping_sub(least) as u64 <= width))
+                },
+                respelled(style, |text| integer(text).filter(|value| range.contains(value))),
+            )
+        }
+    }
+}
+
+fn decimals<'a, W: Word, T: Scalar<'a>>(
+    batch: Batch<'a, '_>,
+    style: &NumberStyle,
+    quick: impl Fn(Scanned) -> (T, bool),
+    careful: impl Fn(&[u8]) -> Option<T>,
+) -> Vector<'a> {
+    let (point, doubts_point) = (style.point(), style.doubts_point());
+    batch.parse(
+        #[inline(always)]
+        move |field| {
+            let scanned = W::decimal(field, point);
+            let (value, exact) = quick(scanned);
+            let doubtful = doubts_point && (scanned.scale == 3) & (1000..1_000_000).contains(&scanned.magnitude);
+            (value, scanned.valid & exact & !doubtful)
+        },
+        respelled(style, careful),
+    )
+}
+
+/// `parse`, applied to a field in PostgreSQL's spelling.
+fn respelled<T>(style: &NumberStyle, parse: impl Fn(&[u8]) -> Option<T>) -> impl FnMut(Text) -> Option<T> {
+    let mut room = Vec::new();
+    move |field| if field.len() > MAX_LEN { None } else { parse(style.respell(&field, &mut room).ok()?.trim_ascii()) }
+}
+
+#[inline(always)]
+fn quick_numeric(scanned: Scanned) -> (Decimal, bool) {
+    (Decimal::wrapping(scanned.signed().into(), scanned.scale), true)
+}
+
+/// Adds zeros to reach the declared scale, and misses values that would be rounded.
+fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, bool) {
+    // For each scale as written, the factor to apply and the magnitude from which it overflows.
+    let by_scale: [(i64, u64); 16] = std::array::from_fn(|written| match usize::try_from(scale) {
+        Ok(scale) if (written..=18).contains(&scale) => {
+            let digits = usize::from(precision).saturating_sub(scale - written).min(16);
+            (POWERS_OF_TEN[scale - written] as i64, POWERS_OF_TEN[digits] as u64)
+        }
+        _ => (0, 0),
+    });
+    let scale = scale.clamp(0, 18) as u8;
+    move |scanned| {
+        let (factor, limit) = by_scale[usize::from(scanned.scale % 16)];
+        let units = i128::from(scanned.signed()) * i128::from(factor);
+        (Decimal::wrapping(units, scale), scanned.magnitude < limit)
+    }
+}
+
+/// Both operands of the division are exact, so its result is correctly rounded.
+#[inline(always)]
+fn quick_float8(scanned: Scanned) -> (f64, bool) {
+    static DIVISORS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let magnitude = scanned.magnitude as i64 as f64 / DIVISORS[usize::from(scanned.scale % 16)];
+    (f64::from_bits(magnitude.to_bits() | u64::from(scanned.negative) << 63), scanned.magnitude <= 1 << 53)
+}
+
+/// Rounding twice differs from rounding once only if the first lands halfway between two `f32`s.
+#[inline(always)]
+fn quick_float4(scanned: Scanned) -> (f64, bool) {
+    const HALFWAY: u64 = 1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - 1);
+    let (wide, exact) = quick_float8(scanned);
+    (f64::from(wide as f32), exact & (wide.to_bits() % (2 * HALFWAY) != HALFWAY))
+}
+
+pub fn integer(text: &[u8]) -> Option<i64> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
+pub fn numeric(text: &[u8]) -> Option<Decimal> {
+    Decimal::from_plain_text(text).or_else(|| {
+        let at = text.iter().position(|byte| byte.eq_ignore_ascii_case(&b'e'))?;
+        let mantissa = Decimal::from_plain_text(&text[..at])?;
+        let scale = i64::from(mantissa.scale()).checked_sub(integer(&text[at + 1..])?)?;
+        if scale >= 0 {
+            return Decimal::new(mantissa.units(), scale.try_into().ok()?);
+        }
+        Decimal::new(mantissa.units().checked_mul(*POWERS_OF_TEN.get(scale.unsigned_abs() as usize)?)?, 0)
+    })
+}
+
+/// Overflow and underflow are errors in PostgreSQL, so values beyond the normal range are left to it.
+fn float<F: fast_float2::FastFloat + Into<f64>>(text: &[u8], least_normal: F) -> Option<f64> {
+    let value: f64 = fast_float2::parse::<F, _>(text).ok()?.into();
+    let stands = if value.is_nan() {
+        text.eq_ignore_ascii_case(b"nan")
+    } else if value.is_infinite() {
+        !text.iter().any(u8::is_ascii_digit)
+    } else {
+        let mut mantissa = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e'));
+        value.abs() >= least_normal.into() || !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
+    };
+    stands.then_some(value)
+}
