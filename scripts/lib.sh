@@ -89,3 +89,18 @@ start_scratch_server() {
     exports=$("$ROOT/scripts/server" start "$SCRATCH")
     eval "$exports"
 }
+
+# Builds the release into the folder PACKAGE, as LIBRARY and the SQL and control files SCRIPTS.
+build_package() {
+    PACKAGE=$TARGET/package/pg$PG_MAJOR
+    rm -rf "$PACKAGE"
+    cargo_pg pgrx package --pg-config "$PG_CONFIG" "${PG_FEATURES[@]}" --out-dir "$PACKAGE"
+    LIBRARY=$PACKAGE$("$PG_CONFIG" --pkglibdir)/csvfdw.so
+    SCRIPTS=("$PACKAGE$("$PG_CONFIG" --sharedir)"/extension/*)
+}
+
+# Splits a string into the array WORDS. Quotes group, and nothing else is special, so `a|b` is a word.
+split_words() {
+    mapfile -d '' WORDS < <(xargs -r printf '%s\0' <<<"$1")
+    wait $!
+}
