@@ -1,5 +1,6 @@
 //! The scanner behind csvfdw. It never calls PostgreSQL, so any of it may run on a worker thread.
 
+pub mod expr;
 #[cfg(feature = "fault_injection")]
 pub mod injection;
 pub mod options;

@@ -3,6 +3,7 @@
 pub mod calendar;
 mod datum;
 mod decimal;
+pub(crate) mod float;
 mod hint;
 mod parse;
 mod reading;

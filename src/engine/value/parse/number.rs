@@ -5,7 +5,7 @@ use super::word::{Scanned, Word};
 use crate::text::Text;
 use crate::value::decimal::POWERS_OF_TEN;
 use crate::value::spelling::NumberStyle;
-use crate::value::{Decimal, Scalar, Type, Vector};
+use crate::value::{Decimal, Scalar, Type, Vector, float};
 
 /// Longer numbers are left to PostgreSQL.
 const MAX_LEN: usize = 400;
@@ -92,20 +92,14 @@ fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, boo
     }
 }
 
-/// Both operands of the division are exact, so its result is correctly rounded.
 #[inline(always)]
 fn quick_float8(scanned: Scanned) -> (f64, bool) {
-    static DIVISORS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let magnitude = scanned.magnitude as i64 as f64 / DIVISORS[usize::from(scanned.scale % 16)];
-    (f64::from_bits(magnitude.to_bits() | u64::from(scanned.negative) << 63), scanned.magnitude <= 1 << 53)
+    float::scaled(scanned.magnitude, scanned.scale, scanned.negative)
 }
 
-/// Rounding twice differs from rounding once only if the first lands halfway between two `f32`s.
 #[inline(always)]
 fn quick_float4(scanned: Scanned) -> (f64, bool) {
-    const HALFWAY: u64 = 1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - 1);
-    let (wide, exact) = quick_float8(scanned);
-    (f64::from(wide as f32), exact & (wide.to_bits() % (2 * HALFWAY) != HALFWAY))
+    float::narrowed(quick_float8(scanned))
 }
 
 pub fn integer(text: &[u8]) -> Option<i64> {
