@@ -9,9 +9,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-pytest.register_assert_rewrite("support")
-
-from support import Session, literal, unique_name  # noqa: E402
+from support import Session, literal, unique_name
 
 # The server may run as another user, and must be able to read what the tests write.
 os.umask(0o022)

@@ -10,6 +10,14 @@ from pathlib import Path
 
 import psycopg
 
+# Settings under which the planner takes a parallel plan wherever there is one.
+PARALLEL = {
+    "max_parallel_workers_per_gather": 2,
+    "parallel_setup_cost": 0,
+    "parallel_tuple_cost": 0,
+    "min_parallel_table_scan_size": 0,
+}
+
 
 def literal(value):
     """`value` as an SQL string constant; None is NULL."""
@@ -132,15 +140,20 @@ class Session:
         (value,) = self.column(sql)
         return value
 
-    def error(self, sql):
-        """The Report of the error that `sql` must raise. A lost connection is not one."""
+    def outcome(self, sql):
+        """The rows of `sql`, or the Report of its error. A lost connection is raised."""
         try:
-            rows = self.rows(sql)
+            return self.rows(sql)
         except psycopg.Error as error:
             if self.connection.broken or error.sqlstate is None:
                 raise
             return Report.of(error.diag)
-        raise AssertionError(f"no error from {sql}\nfirst rows: {rows[:10]}")
+
+    def error(self, sql):
+        """The Report of the error that `sql` must raise."""
+        outcome = self.outcome(sql)
+        assert isinstance(outcome, Report), f"no error from {sql}\nfirst rows: {outcome[:10]}"
+        return outcome
 
     def explain(self, sql, *options):
         """The top Plan node, as in `explain(sql, "ANALYZE", "VERBOSE")`."""
