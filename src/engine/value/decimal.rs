@@ -3,10 +3,12 @@
 use std::cmp::Ordering;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::Value;
 
 /// `units / 10^scale`, packed into one word pair. `==` tells 1.0 from 1.00; [`Decimal::compare`] does not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decimal(i128);
 
 /// Powers of ten, as far as an `i128` holds them.

@@ -12,6 +12,7 @@ mod spelling;
 pub(crate) mod tests;
 mod types;
 mod vector;
+mod wide;
 mod zone;
 
 pub use datum::write_datums;
@@ -21,4 +22,5 @@ pub use reading::{Misreading, Reading, Surroundings};
 pub use spelling::check_date_format;
 pub use types::{Type, Value};
 pub use vector::{Scalar, Values, Vector};
+pub use wide::Wide;
 pub use zone::Zone;

@@ -1,0 +1,224 @@
+//! The states of one call for all groups: a typed vector, updated in a tight loop over group numbers.
+
+use std::ops::Range;
+
+use bumpalo::Bump;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::AggregateError;
+use super::memory::{make_room, prefetch};
+use crate::sink::RowBatch;
+use crate::text::Text;
+use crate::value::{Decimal, Scalar, Type, Value, Vector, Wide};
+
+/// A column of keys or arguments.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Vector(Vector<'a>),
+    /// No argument, as in `count(*)`.
+    Rows,
+    /// Nothing but NULL.
+    Null,
+    /// One row, holding a [`Value::Wide`].
+    Wide(&'a str),
+}
+
+impl<'a> Input<'a> {
+    pub fn of_value(value: &'a Value, arena: &'a Bump) -> Self {
+        fn single<'a, T: Scalar<'a>>(value: T, arena: &'a Bump) -> Input<'a> {
+            Input::Vector(Vector::new(arena.alloc([value]), None))
+        }
+        match value {
+            Value::Null => Self::Null,
+            Value::Int(value) => single(*value, arena),
+            Value::Float(value) => single(*value, arena),
+            Value::Decimal(value) => single(*value, arena),
+            Value::Wide(text) => Self::Wide(text),
+            Value::Bytes(bytes) => single(Text::copied_into(arena, bytes), arena),
+        }
+    }
+}
+
+/// Which group each row belongs to.
+#[derive(Clone, Copy)]
+pub enum Targets<'a> {
+    /// This many rows, all of group 0.
+    Only(usize),
+    Each(&'a [u32]),
+}
+
+/// What a call keeps for one group.
+pub trait State: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// Takes in rows, and returns how many bytes the states' heap memory grew by.
+    fn update(states: &mut [Self], targets: Targets, input: Input, arena: &Bump) -> isize;
+
+    fn merge(&mut self, other: Self);
+
+    /// The value of the call's result column number `part`, which has type `ty`.
+    fn result(&self, part: usize, ty: Type) -> Result<Value, AggregateError>;
+
+    fn heap(&self) -> usize {
+        0
+    }
+}
+
+/// Makes a change, and returns how many bytes the state's heap memory grew by.
+#[inline(always)]
+pub fn heap_growth<S: State>(state: &mut S, change: impl FnOnce(&mut S)) -> isize {
+    let before = state.heap();
+    change(state);
+    state.heap() as isize - before as isize
+}
+
+/// A [`State::update`] that gives `add` each value but NULL, and sums what it returns.
+#[inline(always)]
+pub fn add_each<'a, S: State, T: Scalar<'a>>(
+    states: &mut [S],
+    targets: Targets,
+    input: Input<'a>,
+    arena: &Bump,
+    add: impl Fn(&mut S, T) -> isize,
+) -> isize {
+    let Input::Vector(vector) = input else { return 0 };
+    let values = T::unwrap(vector.values);
+    let present = vector.nulls.map(|nulls| rows_present(nulls, arena).iter().map(|&row| row as usize));
+    match (targets, present) {
+        (Targets::Each(groups), None) => {
+            groups.iter().zip(values).map(|(&group, &value)| add(&mut states[group as usize], value)).sum()
+        }
+        (Targets::Each(groups), Some(rows)) => {
+            rows.map(|row| add(&mut states[groups[row] as usize], values[row])).sum()
+        }
+        (Targets::Only(_), rows) => {
+            // A local can stay in registers.
+            let mut state = std::mem::take(&mut states[0]);
+            let grown = match rows {
+                None => values.iter().map(|&value| add(&mut state, value)).sum(),
+                Some(rows) => rows.map(|row| add(&mut state, values[row])).sum(),
+            };
+            states[0] = state;
+            grown
+        }
+    }
+}
+
+/// [`add_each`] for numerics, with `of_wide` to make the state of one wide value.
+#[inline(always)]
+pub fn add_each_numeric<S: State>(
+    states: &mut [S],
+    targets: Targets,
+    input: Input,
+    arena: &Bump,
+    add: impl Fn(&mut S, Decimal) -> isize,
+    of_wide: impl FnOnce(Box<Wide>) -> S,
+) -> isize {
+    let Input::Wide(text) = input else { return add_each(states, targets, input, arena, add) };
+    let group = if let Targets::Each(groups) = targets { groups[0] as usize } else { 0 };
+    let wide = Wide::parse(text).expect("a wide value is a numeric as PostgreSQL prints it");
+    heap_growth(&mut states[group], |state| state.merge(of_wide(Box::new(wide))))
+}
+
+/// Found without a branch, since a FILTER leaves NULLs that no predictor foresees.
+fn rows_present<'a>(nulls: &[bool], arena: &'a Bump) -> &'a [u32] {
+    let rows = arena.alloc_slice_fill_copy(nulls.len(), 0);
+    let mut count = 0;
+    for (row, &null) in nulls.iter().enumerate() {
+        rows[count] = row as u32;
+        count += usize::from(!null);
+    }
+    &rows[..count]
+}
+
+/// [`States`] of any kind.
+pub trait Accumulator: Send + Sync {
+    fn resize(&mut self, groups: usize);
+    fn update(&mut self, targets: Targets, input: Input, arena: &Bump);
+    fn write(&self, groups: &[u32], out: &mut Vec<u8>);
+    /// Merges one written state into each of `groups`, and returns the bytes that follow them.
+    fn absorb<'a>(&mut self, groups: &[u32], bytes: &'a [u8]) -> &'a [u8];
+    /// Sets a column of `batch` to [`State::result`].
+    fn output(&self, groups: Range<usize>, part: usize, column: Column) -> Result<(), AggregateError>;
+    fn memory(&self) -> usize;
+    /// About how many bytes [`Self::write`] gives for all groups.
+    fn written_size(&self) -> usize;
+}
+
+/// Where results go.
+pub struct Column<'a> {
+    pub batch: &'a mut RowBatch,
+    pub number: usize,
+    pub ty: Type,
+    pub arena: &'a Bump,
+}
+
+#[derive(Default)]
+pub struct States<S> {
+    states: Vec<S>,
+    heap: isize,
+}
+
+impl<S: State> Accumulator for States<S> {
+    fn resize(&mut self, groups: usize) {
+        make_room(&mut self.states, groups);
+        self.states.resize_with(groups, S::default);
+    }
+
+    fn update(&mut self, targets: Targets, input: Input, arena: &Bump) {
+        self.heap += S::update(&mut self.states, targets, input, arena);
+    }
+
+    fn write(&self, groups: &[u32], out: &mut Vec<u8>) {
+        groups.iter().for_each(|&group| prefetch(&self.states, group as usize));
+        for &group in groups {
+            postcard::to_io(&self.states[group as usize], &mut *out).expect("a vector takes any state");
+        }
+    }
+
+    fn absorb<'a>(&mut self, groups: &[u32], mut bytes: &'a [u8]) -> &'a [u8] {
+        for &group in groups {
+            let (other, rest) = postcard::take_from_bytes(bytes).expect("states read back as they were written");
+            self.heap += heap_growth(&mut self.states[group as usize], |state| state.merge(other));
+            bytes = rest;
+        }
+        bytes
+    }
+
+    fn output(&self, groups: Range<usize>, part: usize, column: Column) -> Result<(), AggregateError> {
+        let states = &self.states[groups];
+        match column.ty {
+            Type::Float4 | Type::Float8 => set_results::<S, f64>(states, part, column),
+            Type::Numeric(_) => set_results::<S, Decimal>(states, part, column),
+            Type::Text(_) | Type::Char(_) | Type::Uuid => set_results::<S, Text>(states, part, column),
+            _ => set_results::<S, i64>(states, part, column),
+        }
+    }
+
+    fn memory(&self) -> usize {
+        self.states.capacity() * size_of::<S>() + self.heap as usize
+    }
+
+    fn written_size(&self) -> usize {
+        size_of_val(&*self.states) / 2 + self.heap as usize
+    }
+}
+
+fn set_results<'a, S: State, T: Scalar<'a>>(
+    states: &[S],
+    part: usize,
+    Column { batch, number, ty, arena }: Column<'a>,
+) -> Result<(), AggregateError> {
+    let values = arena.alloc_slice_fill_copy(states.len(), T::default());
+    let nulls = arena.alloc_slice_fill_copy(states.len(), false);
+    let mut wide = Vec::new();
+    for (row, state) in states.iter().enumerate() {
+        match state.result(part, ty)? {
+            Value::Null => nulls[row] = true,
+            Value::Wide(text) => wide.push((row, text)),
+            value => values[row] = T::from_value(&value, arena).expect("a result is of its column's type"),
+        }
+    }
+    batch.set_column(number, ty, &Vector::new(values, Some(nulls)));
+    wide.iter().for_each(|(row, text)| batch.set_raw(*row, number, text.as_bytes()));
+    Ok(())
+}
