@@ -11,6 +11,8 @@ import pytest
 
 from support import Session, literal, unique_name
 
+pytest.register_assert_rewrite("backend", "reading")
+
 # The server may run as another user, and must be able to read what the tests write.
 os.umask(0o022)
 
