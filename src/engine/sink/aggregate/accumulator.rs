@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::AggregateError;
-use super::memory::{make_room, prefetch};
+use super::memory::{CACHE_SIZE, STAGE, make_room, prefetch};
 use crate::sink::RowBatch;
 use crate::text::Text;
 use crate::value::{Decimal, Scalar, Type, Value, Vector, Wide};
+use crate::with_values;
 
 /// A column of keys or arguments.
 #[derive(Clone, Copy)]
@@ -38,13 +39,28 @@ impl<'a> Input<'a> {
             Value::Bytes(bytes) => single(Text::copied_into(arena, bytes), arena),
         }
     }
+
+    /// Whether all rows are known to be equal.
+    pub fn is_constant(self) -> bool {
+        let Self::Vector(vector) = self else { return true };
+        vector.nulls.is_none_or(|nulls| !nulls.contains(&true))
+            && with_values!(vector.values, values => values.iter().all(|value| value.equals(values[0])))
+    }
+
+    pub fn first_row(self) -> Self {
+        if let Self::Vector(vector) = self { Self::Vector(rows_of(vector, 0..1)) } else { self }
+    }
+}
+
+fn rows_of(vector: Vector, rows: Range<usize>) -> Vector {
+    let nulls = vector.nulls.map(|nulls| &nulls[rows.clone()]);
+    with_values!(vector.values, values => Vector::new(&values[rows], nulls))
 }
 
 /// Which group each row belongs to.
 #[derive(Clone, Copy)]
 pub enum Targets<'a> {
-    /// This many rows, all of group 0.
-    Only(usize),
+    Only { group: u32, rows: usize },
     Each(&'a [u32]),
 }
 
@@ -90,14 +106,14 @@ pub fn add_each<'a, S: State, T: Scalar<'a>>(
         (Targets::Each(groups), Some(rows)) => {
             rows.map(|row| add(&mut states[groups[row] as usize], values[row])).sum()
         }
-        (Targets::Only(_), rows) => {
+        (Targets::Only { group, .. }, rows) => {
             // A local can stay in registers.
-            let mut state = std::mem::take(&mut states[0]);
+            let mut state = std::mem::take(&mut states[group as usize]);
             let grown = match rows {
                 None => values.iter().map(|&value| add(&mut state, value)).sum(),
                 Some(rows) => rows.map(|row| add(&mut state, values[row])).sum(),
             };
-            states[0] = state;
+            states[group as usize] = state;
             grown
         }
     }
@@ -114,9 +130,12 @@ pub fn add_each_numeric<S: State>(
     of_wide: impl FnOnce(Box<Wide>) -> S,
 ) -> isize {
     let Input::Wide(text) = input else { return add_each(states, targets, input, arena, add) };
-    let group = if let Targets::Each(groups) = targets { groups[0] as usize } else { 0 };
+    let group = match targets {
+        Targets::Only { group, .. } => group,
+        Targets::Each(groups) => groups[0],
+    };
     let wide = Wide::parse(text).expect("a wide value is a numeric as PostgreSQL prints it");
-    heap_growth(&mut states[group], |state| state.merge(of_wide(Box::new(wide))))
+    heap_growth(&mut states[group as usize], |state| state.merge(of_wide(Box::new(wide))))
 }
 
 /// Found without a branch, since a FILTER leaves NULLs that no predictor foresees.
@@ -165,7 +184,16 @@ impl<S: State> Accumulator for States<S> {
     }
 
     fn update(&mut self, targets: Targets, input: Input, arena: &Bump) {
-        self.heap += S::update(&mut self.states, targets, input, arena);
+        match (targets, input) {
+            (Targets::Each(groups), Input::Vector(vector)) if size_of_val(&*self.states) > CACHE_SIZE => {
+                for (stage, groups) in groups.chunks(STAGE).enumerate() {
+                    groups.iter().for_each(|&group| prefetch(&self.states, group as usize));
+                    let input = Input::Vector(rows_of(vector, stage * STAGE..stage * STAGE + groups.len()));
+                    self.heap += S::update(&mut self.states, Targets::Each(groups), input, arena);
+                }
+            }
+            _ => self.heap += S::update(&mut self.states, targets, input, arena),
+        }
     }
 
     fn write(&self, groups: &[u32], out: &mut Vec<u8>) {

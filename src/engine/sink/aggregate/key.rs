@@ -70,30 +70,36 @@ fn wide_cell<'a>(text: &str, arena: &'a Bump) -> &'a [Text<'a>] {
     }
 }
 
-/// The keys made of one or more columns of cells.
+/// The keys made of these columns of cells. No columns make one empty key.
 pub fn join<'a>(columns: &[&'a [Text<'a>]], arena: &'a Bump) -> &'a [Text<'a>] {
-    let (last, leading) = match columns {
-        [] => return &[],
-        [only] => return only,
-        [leading @ .., last] => (last, leading),
-    };
-    let size = columns.iter().map(|cells| cells.iter().map(|cell| framed_size(cell.len())).sum::<usize>()).sum();
+    match *columns {
+        [] => &[Text::EMPTY],
+        [only] => only,
+        // Compiled apart, so that the loop over columns is unrolled.
+        [first, last] => join_rows(&[first], last, arena),
+        [ref leading @ .., last] => join_rows(leading, last, arena),
+    }
+}
+
+#[inline(always)]
+fn join_rows<'a>(leading: &[&[Text]], last: &[Text], arena: &'a Bump) -> &'a [Text<'a>] {
+    let size = |cells: &[Text]| cells.iter().map(|cell| framed_size(cell.len())).sum::<usize>();
+    let size = leading.iter().map(|cells| size(cells)).sum::<usize>() + size(last);
     let ends = arena.alloc_slice_fill_copy(last.len(), 0);
-    let keys = Text::written_into(arena, size, |room| {
-        let mut at = 0;
-        for (row, (end, cell)) in ends.iter_mut().zip(*last).enumerate() {
-            for cells in leading {
-                at += put_length(cells[row].len(), &mut room[at..]);
-                cells[row].copy_to(&mut room[at..]);
-                at += cells[row].len();
-            }
+    let room = arena.alloc_slice_fill_copy(size + PADDING, 0);
+    let mut at = 0;
+    for (row, (end, cell)) in ends.iter_mut().zip(last).enumerate() {
+        for cells in leading {
+            let cell = cells[row];
+            at += put_length(cell.len(), &mut room[at..]);
             cell.copy_to(&mut room[at..]);
             at += cell.len();
-            *end = at;
         }
-        at
-    });
-    let mut start = 0;
+        cell.copy_to(&mut room[at..]);
+        at += cell.len();
+        *end = at;
+    }
+    let (keys, mut start) = (Text::new(room, at), 0);
     arena.alloc_slice_fill_iter(ends.iter().map(|&end| keys.slice(std::mem::replace(&mut start, end)..end)))
 }
 

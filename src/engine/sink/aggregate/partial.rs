@@ -10,7 +10,6 @@ use super::groups::Groups;
 use super::run::{Run, Split};
 use super::spec::Layout;
 use super::{Function, key};
-use crate::text::Text;
 use crate::value::{Value, Vector};
 
 /// The memory that a [`Partial`] may take, with the run that it drains into.
@@ -64,22 +63,21 @@ impl Partial {
 
     fn add<'a>(&mut self, rows: usize, keys: &[Input<'a>], args: &[Input<'a>], arena: &'a Bump) {
         let layout = &*self.layout;
+        // In a sorted file most batches are of one group, as all are when there are no keys.
+        let is_one_group = layout.distinct.is_empty() && keys.iter().all(|key| key.is_constant()) || keys.is_empty();
         // The first column is left for the value that a table of pairs puts before the keys.
         let mut columns = ArenaVec::with_capacity_in(1 + keys.len(), arena);
         columns.push(&[][..]);
-        columns.extend(layout.keys.iter().zip(keys).map(|(&ty, &key)| key::cells(ty, key, arena)));
+        let keys_to_find = keys.iter().map(|&key| if is_one_group { key.first_row() } else { key });
+        columns.extend(layout.keys.iter().zip(keys_to_find).map(|(&ty, key)| key::cells(ty, key, arena)));
         for (pairs, &call) in self.tables.iter_mut().zip(&layout.distinct) {
             columns[0] = key::cells(layout.calls[call].input, args[call], arena);
             pairs.find(key::join(&columns, arena), arena);
         }
 
         let main = &mut self.tables[layout.main()];
-        let targets = if keys.is_empty() {
-            main.find(&[Text::EMPTY], arena);
-            Targets::Only(rows)
-        } else {
-            Targets::Each(main.find(key::join(&columns[1..], arena), arena))
-        };
+        let groups = main.find(key::join(&columns[1..], arena), arena);
+        let targets = if is_one_group { Targets::Only { group: groups[0], rows } } else { Targets::Each(groups) };
         for (number, (call, &column)) in layout.calls.iter().zip(&layout.columns).enumerate() {
             let input = match call.function {
                 Function::CountRows => Input::Rows,

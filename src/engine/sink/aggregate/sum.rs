@@ -18,8 +18,10 @@ impl State for Count {
             Input::Rows | Input::Wide(_) => None,
         };
         match (targets, nulls) {
-            (Targets::Only(rows), None) => states[0].0 += rows as u64,
-            (Targets::Only(_), Some(nulls)) => states[0].0 += nulls.iter().map(|&null| u64::from(!null)).sum::<u64>(),
+            (Targets::Only { group, rows }, None) => states[group as usize].0 += rows as u64,
+            (Targets::Only { group, .. }, Some(nulls)) => {
+                states[group as usize].0 += nulls.iter().map(|&null| u64::from(!null)).sum::<u64>()
+            }
             (Targets::Each(groups), None) => groups.iter().for_each(|&group| states[group as usize].0 += 1),
             (Targets::Each(groups), Some(nulls)) => {
                 groups.iter().zip(nulls).for_each(|(&group, &null)| states[group as usize].0 += u64::from(!null));

@@ -6,7 +6,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use super::key;
-use super::memory::{make_room, prefetch};
+use super::memory::{CACHE_SIZE, STAGE, make_room, prefetch};
 use crate::text::Text;
 
 /// A key of up to [`SHORT`] bytes with its length in the top byte; or, for a longer one, [`LONG`] there, its length
@@ -16,10 +16,7 @@ type Word = u128;
 const SHORT: usize = 15;
 const LONG: Word = 0xFF << 120;
 const FIRST_SLOTS: usize = 1 << 10;
-/// Below this many slots, a table fits the cache.
-const LARGE_SLOTS: usize = 1 << 16;
-/// How many keys go through a stage of probing together.
-const STAGE: usize = 128;
+const LARGE_SLOTS: usize = CACHE_SIZE / size_of::<u32>();
 
 #[derive(Default)]
 pub struct KeyTable {
@@ -91,26 +88,47 @@ impl KeyTable {
         if self.slots.is_empty() {
             self.grow();
         }
-        if self.slots.len() < LARGE_SLOTS {
-            for (&key, number) in keys.iter().zip(numbers) {
-                let (hash, mask) = (hash_key(key), self.mask());
-                *number = self.confirm(key, hash, (self.slots[(hash & mask) as usize] & mask).wrapping_sub(1));
-            }
-            return;
-        }
         let mut hashes = [0; STAGE];
         for (keys, numbers) in keys.chunks(STAGE).zip(numbers.chunks_mut(STAGE)) {
-            for (&key, hash) in keys.iter().zip(&mut hashes) {
-                *hash = hash_key(key);
-                prefetch(&self.slots, (*hash & self.mask()) as usize);
+            let is_large = self.slots.len() >= LARGE_SLOTS;
+            let mut at = if is_large { 0 } else { self.number_at_first_probe(keys, numbers) };
+            if at == keys.len() {
+                continue;
             }
-            for (number, &hash) in numbers.iter_mut().zip(&hashes) {
-                *number = self.probe(hash, |_| true).unwrap_or(u32::MAX);
-                prefetch(&self.words, *number as usize);
+            self.guess(&keys[at..], &mut hashes[at..], &mut numbers[at..]);
+            loop {
+                at +=
+                    keys[at..].iter().zip(&numbers[at..]).take_while(|&(&key, &guess)| self.holds(guess, key)).count();
+                let Some(&key) = keys.get(at) else { break };
+                numbers[at] = self.find_or_add(key, hashes[at]);
+                at += 1;
             }
-            for ((&key, number), &hash) in keys.iter().zip(numbers).zip(&hashes) {
-                *number = self.confirm(key, hash, *number);
-            }
+        }
+    }
+
+    /// Numbers keys as long as they are short and in their first slot, and returns how many were.
+    #[inline(never)]
+    fn number_at_first_probe(&self, keys: &[Text], numbers: &mut [u32]) -> usize {
+        let (slots, words, mask) = (&self.slots[..], &self.words[..], self.mask());
+        let find = |(&key, number): (&Text, &mut u32)| {
+            let word = (key.len() <= SHORT).then(|| short_word(key))?;
+            *number = (slots.get((hash_word(word) as u32 & mask) as usize)? & mask).wrapping_sub(1);
+            (*words.get(*number as usize)? == word).then_some(())
+        };
+        keys.iter().zip(numbers).map_while(find).count()
+    }
+
+    /// Finds each key's hash and the first number with that hash, and starts to load that number's word.
+    #[inline(never)]
+    fn guess(&self, keys: &[Text], hashes: &mut [u32], numbers: &mut [u32]) {
+        let (slots, words, mask) = (&self.slots[..], &self.words[..], self.mask());
+        for (&key, hash) in keys.iter().zip(&mut *hashes) {
+            *hash = hash_key(key);
+            prefetch(slots, (*hash & mask) as usize);
+        }
+        for (number, &hash) in numbers.iter_mut().zip(&*hashes) {
+            *number = self.probe(hash, |_| true).unwrap_or(u32::MAX);
+            prefetch(words, *number as usize);
         }
     }
 
@@ -149,12 +167,6 @@ impl KeyTable {
         })
     }
 
-    /// The key's number, quickly if it is `guess`.
-    #[inline(always)]
-    fn confirm(&mut self, key: Text, hash: u32, guess: u32) -> u32 {
-        if self.holds(guess, key) { guess } else { self.find_or_add(key, hash) }
-    }
-
     /// The first number with this hash that `accept` takes, or else the free slot that ended the search.
     #[inline(always)]
     fn probe(&self, hash: u32, accept: impl Fn(u32) -> bool) -> Result<u32, usize> {
@@ -177,7 +189,7 @@ impl KeyTable {
         self.slots[at] = hash & !self.mask() | (number as u32 + 1);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn find_or_add(&mut self, key: Text, hash: u32) -> u32 {
         let free = match self.probe(hash, |number| self.holds(number, key)) {
             Ok(number) => return number,

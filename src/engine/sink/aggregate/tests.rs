@@ -256,10 +256,14 @@ proptest! {
         count in select(&[0, 1, 40, 700, 3000][..]),
         variety in select(&[3, 40, 100_000][..]),
         seed: u64,
+        is_sorted: bool,
         threads in 1..4_usize,
         memory in select(&[0, 200 << 10, 2 << 20, AMPLE][..]),
     ) {
-        let rows = generate(&spec, count, variety, seed);
+        let mut rows = generate(&spec, count, variety, seed);
+        if is_sorted {
+            rows.sort_by_cached_key(|row| format!("{:?}", &row[..spec.keys.len()]));
+        }
         check_against_twin(&spec, &rows, &aggregate(&spec, &rows, threads, memory).unwrap().0);
     }
 }
