@@ -21,3 +21,12 @@ impl Fault {
         ARMED.load(Ordering::Relaxed) == self as u8
     }
 }
+
+/// Fails in the third chunk of a file, if a worker's fault is armed.
+pub fn strike(chunk: u64) -> Result<(), crate::error::Error> {
+    assert!(chunk != 2 || !Fault::WorkerPanic.is_armed(), "injected panic");
+    if chunk == 2 && Fault::WorkerError.is_armed() {
+        return Err(crate::error::Error::new(crate::error::INTERNAL, "injected error"));
+    }
+    Ok(())
+}

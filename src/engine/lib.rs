@@ -1,10 +1,13 @@
 //! The scanner behind csvfdw. It never calls PostgreSQL, so any of it may run on a worker thread.
 
+pub mod error;
 pub mod expr;
 #[cfg(feature = "fault_injection")]
 pub mod injection;
 pub mod options;
 pub mod pool;
+pub mod run;
+pub mod scan;
 pub mod sink;
 pub mod source;
 pub mod text;

@@ -60,7 +60,8 @@ impl<'a> Text<'a> {
 
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        &self.padded()[..self.len]
+        // SAFETY: these are the first of the bytes that `padded` shows.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
     }
 
     /// The text and its padding.

@@ -1,7 +1,13 @@
 //! Filters and expressions over vectors.
 
+mod argument;
+mod evaluate;
 mod function;
 mod like;
+mod tree;
 
+pub use argument::{Argument, List};
+pub use evaluate::{Evaluator, constant};
 pub use function::{Field, Function, Operator, Unit};
 pub use like::Like;
+pub use tree::{Comparison, Expr};

@@ -145,6 +145,8 @@ pub enum Meta {
     Line,
     Modified,
     Partition,
+    /// The whole record. No option asks for this, as it shows undeclared fields.
+    Record,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! Fields to typed values and column vectors.
 
+mod batch;
 pub mod calendar;
+mod column;
 mod datum;
 mod decimal;
 pub(crate) mod float;
@@ -15,6 +17,8 @@ mod vector;
 mod wide;
 mod zone;
 
+pub use batch::{BATCH_ROWS, Batch, Converted, Selection, Window};
+pub use column::{Column, ColumnReader, Origin};
 pub use datum::write_datums;
 pub use decimal::{Decimal, POWERS_OF_TEN};
 pub use hint::hint;

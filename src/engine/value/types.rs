@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::Decimal;
+use super::{Decimal, Scalar};
 
 /// A PostgreSQL type with its modifier. Dates and times count from 2000-01-01, as PostgreSQL's do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,4 +64,21 @@ pub enum Value {
     Wide(String),
     /// Text in the database's encoding, or a uuid's 16 bytes.
     Bytes(Vec<u8>),
+}
+
+impl Value {
+    pub fn non_null(&self) -> Option<&Self> {
+        (*self != Self::Null).then_some(self)
+    }
+
+    /// The order of two values that a vector of one kind could hold.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        match (self, other) {
+            (Self::Int(left), Self::Int(right)) => left.order(*right),
+            (Self::Float(left), Self::Float(right)) => left.order(*right),
+            (Self::Decimal(left), Self::Decimal(right)) => left.order(*right),
+            (Self::Bytes(left), Self::Bytes(right)) => left.cmp(right),
+            _ => std::cmp::Ordering::Equal,
+        }
+    }
 }

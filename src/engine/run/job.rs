@@ -1,0 +1,153 @@
+//! What a scan is to do. None of it changes while the scan runs.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Relay;
+use crate::expr::{Argument, Expr};
+use crate::options::{OnError, TableOptions};
+use crate::scan::{InstructionSet, Wanted};
+use crate::sink::{Leaders, TopN, aggregate};
+use crate::source::Pin;
+use crate::value::{Column, Zone};
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub options: TableOptions,
+    pub columns: Vec<Column>,
+}
+
+impl Table {
+    /// The columns that are read from fields.
+    pub fn wanted(&self) -> Vec<Wanted> {
+        let from_fields = self.columns.iter().filter(|column| column.options.meta.is_none());
+        from_fields.map(|column| Wanted::new(&column.name, &column.options)).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Query {
+    /// Conditions that must all hold, in the order to try them.
+    pub filter: Vec<Expr>,
+    pub sink: Sink,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Sink {
+    Rows {
+        columns: Vec<usize>,
+        top: Option<TopN>,
+    },
+    /// One argument for each of the spec's calls; `count(*)` has none.
+    Aggregate {
+        keys: Vec<Expr>,
+        args: Vec<Option<Expr>>,
+        spec: aggregate::Spec,
+    },
+}
+
+impl Query {
+    pub fn exprs(&self) -> Vec<&Expr> {
+        let mut exprs: Vec<_> = self.filter.iter().collect();
+        match &self.sink {
+            Sink::Rows { top, .. } => exprs.extend(top.iter().flat_map(|top| &top.keys).map(|key| &key.expr)),
+            Sink::Aggregate { keys, args, .. } => exprs.extend(keys.iter().chain(args.iter().flatten())),
+        }
+        exprs
+    }
+
+    /// The columns that every row leaves with.
+    pub fn returned(&self) -> &[usize] {
+        if let Sink::Rows { columns, .. } = &self.sink { columns } else { &[] }
+    }
+
+    /// The columns of a batch: those returned, then those needed to settle an undecided row.
+    pub fn carried(&self, table: &Table) -> Vec<usize> {
+        let mut needed = vec![false; table.columns.len()];
+        self.exprs().iter().flat_map(|expr| expr.columns()).for_each(|column| needed[column] = true);
+        checked_columns(table).for_each(|column| needed[column] = true);
+        self.returned().iter().for_each(|&column| needed[column] = false);
+        self.returned().iter().copied().chain((0..needed.len()).filter(|&column| needed[column])).collect()
+    }
+}
+
+/// If bad values are passed over, which rows exist must not depend on the columns that a query reads.
+pub(super) fn checked_columns(table: &Table) -> impl Iterator<Item = usize> {
+    let is_checked = |column: &Column| {
+        let cannot_be_bad = column.fast_type() == Some(crate::value::Type::Text(None));
+        table.options.on_error != OnError::Stop && !cannot_be_bad
+    };
+    table.columns.iter().enumerate().filter(move |(_, column)| is_checked(column)).map(|(number, _)| number)
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    /// Including the backend's own.
+    pub threads: usize,
+    pub chunk_size: usize,
+    pub instructions: InstructionSet,
+    /// For all threads' groups together.
+    pub memory_limit: usize,
+    /// The database is not UTF-8, so the backend must convert any other text.
+    pub ascii_only: bool,
+    /// The session's time zone, if the query needs it.
+    pub zone: Option<Arc<Zone>>,
+    /// Called often on the backend's thread, with no lock held, to check for interrupts. It may unwind.
+    pub tick: fn(),
+}
+
+pub enum Inputs {
+    Files(Vec<PathBuf>),
+    Program(OsString),
+    /// Files that other processes are scanning too. Such a scan must have one thread.
+    Shared(Vec<PathBuf>, Sharing),
+}
+
+pub struct Sharing {
+    /// One for each file, in memory that all the processes see.
+    pub relays: &'static [Relay],
+    /// The files that are shared chunk by chunk, by number. Any other goes whole to the process that claims it.
+    pub pins: HashMap<usize, Pin>,
+}
+
+impl Inputs {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Files(paths) | Self::Shared(paths, _) => paths.len(),
+            Self::Program(_) => 1,
+        }
+    }
+}
+
+pub struct Job {
+    pub table: Arc<Table>,
+    pub query: Arc<Query>,
+    pub inputs: Inputs,
+    pub settings: Settings,
+    pub arguments: Vec<Argument>,
+    pub(super) wanted: Vec<Wanted>,
+    pub(super) carried: Vec<usize>,
+    pub(super) checked: Vec<usize>,
+    pub(super) leaders: Option<Leaders>,
+}
+
+impl Job {
+    pub fn new(
+        table: Arc<Table>,
+        query: Arc<Query>,
+        arguments: Vec<Argument>,
+        inputs: Inputs,
+        settings: Settings,
+    ) -> Self {
+        let leaders = match &query.sink {
+            Sink::Rows { top: Some(top), .. } => Leaders::new(top, &arguments),
+            _ => None,
+        };
+        let (wanted, carried, checked) = (table.wanted(), query.carried(&table), checked_columns(&table).collect());
+        Self { table, query, inputs, settings, arguments, wanted, carried, checked, leaders }
+    }
+}

@@ -1,0 +1,16 @@
+//! Runs a query over a table's files: hands chunks to threads, and their results to the backend in file order.
+
+mod chunk;
+mod file;
+mod job;
+mod relay;
+mod scan;
+mod schedule;
+mod stream;
+mod worker;
+
+pub use file::{FileView, file_constant};
+pub use job::{Inputs, Job, Query, Settings, Sharing, Sink, Table};
+pub use relay::Relay;
+pub use scan::Scan;
+pub use worker::{Piece, Totals};

@@ -1,0 +1,267 @@
+//! One thread's work on one chunk: index it, filter its rows and feed the sink.
+
+use std::sync::{Arc, Mutex};
+
+use bumpalo::Bump;
+
+use super::chunk::{Confirmed, index_block, index_chunk};
+use super::file::{FileView, PlainLane};
+use super::job::{Job, Sink};
+use super::stream::Block;
+use crate::error::Error;
+use crate::expr::Evaluator;
+use crate::pool::lock;
+use crate::scan::{BadRecord, Index};
+use crate::sink::aggregate::{Function, Partial, Run};
+use crate::sink::{RowBatch, write_rows};
+use crate::value::{BATCH_ROWS, Batch, Selection, Window};
+
+/// Scratch space that an unusual record made larger than this is given back.
+pub const LARGEST_KEPT: usize = 4 << 20;
+
+/// Some of a file's rows, for the backend.
+pub struct Piece {
+    pub file: Arc<FileView>,
+    pub rows: RowBatch,
+    /// Records that `on_error` leaves out, each with the number of rows before it.
+    pub rejected: Vec<(u32, BadRecord)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub files: u64,
+    pub bytes: u64,
+    pub rows: u64,
+    pub undecided_rows: u64,
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, more: Self) {
+        self.files += more.files;
+        self.bytes += more.bytes;
+        self.rows += more.rows;
+        self.undecided_rows += more.undecided_rows;
+    }
+}
+
+/// What one task leaves for the backend.
+#[derive(Default)]
+pub struct Output {
+    pub pieces: Vec<Piece>,
+    pub overflow: Vec<Run>,
+    pub totals: Totals,
+    /// Raised after the pieces.
+    pub error: Option<Error>,
+}
+
+impl Output {
+    pub fn failed(error: Error) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+
+    pub fn memory(&self) -> usize {
+        let rejected = |piece: &Piece| {
+            piece.rejected.iter().map(|(_, bad)| size_of::<BadRecord>() + bad.text.len()).sum::<usize>()
+        };
+        let pieces: usize = self.pieces.iter().map(|piece| piece.rows.memory() + rejected(piece)).sum();
+        size_of::<Self>() + pieces + self.overflow.iter().map(Run::memory).sum::<usize>()
+    }
+}
+
+/// Memory that has been used once and can be again, which saves faulting its pages in.
+#[derive(Default)]
+pub struct Spares {
+    pub batches: Mutex<Vec<RowBatch>>,
+    pub blocks: Mutex<Vec<Vec<u8>>>,
+}
+
+/// What a task needs besides its own data.
+pub struct Context<'a> {
+    pub job: &'a Job,
+    pub spares: &'a Spares,
+    /// Whether the scan is over. On the backend's thread it may unwind instead.
+    pub stopped: &'a dyn Fn() -> bool,
+}
+
+#[derive(Default)]
+pub struct Worker {
+    index: Index,
+    pub buffers: [Vec<u8>; 2],
+    feed: Feed,
+}
+
+/// The sink's side of a worker.
+#[derive(Default)]
+struct Feed {
+    arena: Bump,
+    partial: Option<Partial>,
+}
+
+impl Worker {
+    pub fn new(partial: Option<Partial>) -> Self {
+        Self { feed: Feed { partial, ..Feed::default() }, ..Self::default() }
+    }
+
+    pub fn take_partial(&mut self) -> Option<Partial> {
+        self.feed.partial.take()
+    }
+
+    pub fn scan_chunk(&mut self, context: &Context, lane: &PlainLane, chunk: u64) -> Output {
+        let confirmed = index_chunk(context.job, lane, chunk, &mut self.index, &mut self.buffers, context.stopped);
+        let mut output = self.feed.take_window(context, &lane.view, &self.index, chunk, confirmed);
+        let bytes = if chunk == 0 { 0 } else { lane.nominal_start(chunk) }..lane.nominal_start(chunk + 1);
+        output.totals.bytes = bytes.end - bytes.start;
+        output.totals.files = u64::from(chunk == 0);
+        lane.file.release(bytes);
+        self.shrink();
+        // Whatever was made of bytes that the file no longer has, faults included, is void.
+        lane.file.verify().map_or_else(|error| Output::failed(error.into()), |_| output)
+    }
+
+    pub fn scan_block(&mut self, context: &Context, block: Block) -> Output {
+        let confirmed = index_block(context.job, &block, &mut self.index, &mut self.buffers[1], context.stopped);
+        let mut output = self.feed.take_window(context, &block.lane.view, &self.index, block.number, confirmed);
+        output.totals.bytes = block.source_bytes;
+        output.totals.files = u64::from(block.number == 0);
+        lock(&context.spares.blocks).push(block.bytes);
+        self.shrink();
+        output
+    }
+
+    fn shrink(&mut self) {
+        self.buffers
+            .iter_mut()
+            .filter(|buffer| buffer.capacity() > LARGEST_KEPT)
+            .for_each(|buffer| *buffer = Vec::new());
+        if self.index.memory() > LARGEST_KEPT {
+            self.index = Index::default();
+        }
+        if self.feed.arena.allocated_bytes() > LARGEST_KEPT {
+            self.feed.arena = Bump::new();
+        }
+    }
+}
+
+impl Feed {
+    fn take_window(
+        &mut self,
+        context: &Context,
+        view: &Arc<FileView>,
+        index: &Index,
+        #[cfg_attr(not(feature = "fault_injection"), allow(unused_variables))] chunk: u64,
+        confirmed: Result<Option<Confirmed>, Error>,
+    ) -> Output {
+        #[cfg(feature = "fault_injection")]
+        let confirmed = crate::injection::strike(chunk).and(confirmed);
+        let Confirmed { text, first_line, error } = match confirmed {
+            Ok(Some(confirmed)) => confirmed,
+            Ok(None) => return Output::default(),
+            Err(error) => return Output::failed(error),
+        };
+        let mut output = Output { error, ..Output::default() };
+        output.totals.rows = index.rows.len() as u64;
+        let window = Window::new(text, index, &view.layout.rules.dialect, &view.readers, first_line);
+        if index.flawed.is_empty() && only_counts(context.job) {
+            self.count(context.job, index.rows.len());
+            return output;
+        }
+
+        let mut flawed = index.flawed.iter().enumerate().peekable();
+        // A window with no rows still has one batch, for its flawed records.
+        for start in (0..index.rows.len().max(1)).step_by(BATCH_ROWS) {
+            if start > 0 && (context.stopped)() {
+                break;
+            }
+            self.arena.reset();
+            let rows = start..index.rows.len().min(start + BATCH_ROWS);
+            let batch = Batch::new(&window, rows.clone(), &self.arena);
+            let mut evaluator =
+                Evaluator { batch, arguments: &context.job.arguments, zone: context.job.settings.zone.as_deref() };
+            let leaving = feed_batch(context.job, &mut evaluator, self.partial.as_mut());
+            output.overflow.extend(self.partial.iter_mut().flat_map(Partial::take_overflow));
+
+            let mut rejected = Vec::new();
+            let is_here = |rows_before: usize| rows_before < rows.end || rows.end == index.rows.len();
+            while let Some((nth, bad)) = flawed.next_if(|(_, bad)| is_here(bad.rows_before)) {
+                let before = leaving.partition_point(|&row| start + (row as usize) < bad.rows_before) as u32;
+                let (line, is_last) = (window.line_at(bad.bytes.start), nth >= index.final_flaws);
+                rejected.push((before, BadRecord::new(bad.flaw, line, &text[bad.bytes.clone()], is_last)));
+            }
+            if !leaving.is_empty() || !rejected.is_empty() {
+                let mut rows = lock(&context.spares.batches).pop().unwrap_or_default();
+                write_rows(
+                    &mut evaluator.batch,
+                    leaving,
+                    &context.job.carried,
+                    context.job.query.returned().len(),
+                    &mut rows,
+                );
+                output.totals.undecided_rows += rows.unsettled.len() as u64;
+                output.pieces.push(Piece { file: view.clone(), rows, rejected });
+            }
+        }
+        output
+    }
+
+    fn count(&mut self, job: &Job, rows: usize) {
+        if let (Some(partial), Sink::Aggregate { args, .. }) = (&mut self.partial, &job.query.sink) {
+            partial.update(rows, &[], &vec![None; args.len()], &self.arena);
+        }
+    }
+}
+
+/// Whether the query needs nothing of a row but that it exists.
+fn only_counts(job: &Job) -> bool {
+    let counts =
+        |spec: &crate::sink::aggregate::Spec| spec.calls.iter().all(|call| call.function == Function::CountRows);
+    job.query.filter.is_empty()
+        && job.checked.is_empty()
+        && matches!(&job.query.sink, Sink::Aggregate { spec, .. } if spec.keys.is_empty() && counts(spec))
+}
+
+/// Filters a batch and feeds the sink. Returns the rows that go to the backend: results, and undecided rows.
+fn feed_batch<'a>(job: &Job, evaluator: &mut Evaluator<'_, 'a>, partial: Option<&mut Partial>) -> Selection<'a> {
+    let mut rows = evaluator.batch.all_rows();
+    for &column in &job.checked {
+        match evaluator.batch.reader(column).fast_type {
+            Some(_) => drop(evaluator.batch.values(column, rows)),
+            None => evaluator.batch.leave_all_undecided(rows),
+        }
+    }
+    rows = job
+        .query
+        .filter
+        .iter()
+        .fold(evaluator.batch.decided(rows), |rows, condition| evaluator.select(condition, rows));
+
+    match (&job.query.sink, partial, &job.leaders) {
+        _ if rows.is_empty() => {}
+        (Sink::Aggregate { keys, args, .. }, Some(partial), _) => {
+            let mut keys: Vec<_> = keys.iter().map(|key| evaluator.evaluate(key, rows)).collect();
+            let mut args: Vec<_> =
+                args.iter().map(|arg| arg.as_ref().map(|arg| evaluator.evaluate(arg, rows))).collect();
+            let (batch, mut count) = (&evaluator.batch, rows.len());
+            if batch.any_undecided() {
+                let decided = batch.positions(rows.iter().map(|&row| !batch.is_undecided(row)));
+                keys.iter_mut()
+                    .chain(args.iter_mut().flatten())
+                    .for_each(|vector| *vector = vector.gather(decided, batch.arena));
+                count = decided.len();
+            }
+            partial.update(count, &keys, &args, batch.arena);
+            rows = &[];
+        }
+        (Sink::Rows { top: Some(top), .. }, _, Some(leaders)) => rows = leaders.candidates(top, rows, evaluator),
+        _ => {}
+    }
+
+    let batch = &evaluator.batch;
+    if !batch.any_undecided() {
+        return rows;
+    }
+    let mut passed = rows.iter().peekable();
+    batch.keep(
+        batch.all_rows(),
+        batch.all_rows().iter().map(|row| passed.next_if_eq(&row).is_some() | batch.is_undecided(*row)),
+    )
+}

@@ -1,0 +1,22 @@
+//! Bytes to records: masks, field offsets, chunk boundaries and the header.
+
+mod boundary;
+mod dialect;
+mod flaws;
+mod header;
+mod index;
+mod masks;
+mod names;
+mod records;
+mod simd;
+mod tail;
+
+pub use boundary::{LOOK_AHEAD, guess_record_start};
+pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
+pub use flaws::{BadRecord, uncertain_resumption};
+pub use header::{DELIMITERS, HEADER_SEARCH, Head, HeadReader, Layout};
+pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row};
+pub use masks::Quoting;
+pub use names::{Wanted, fold_name};
+pub use records::{Ending, Rules};
+pub use simd::{InstructionSet, Kernel, Simd};

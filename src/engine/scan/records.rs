@@ -1,0 +1,303 @@
+//! Groups separators into records, and checks each one's field count, quoting, encoding and size.
+//!
+//! The window is taken in strips that fit the first-level cache. If every line end in a strip is where a record of
+//! the right width ends, all its records are rows. Any other strip is gone through a separator at a time.
+
+use memchr::{memchr, memchr_iter};
+
+use super::dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
+use super::index::{Flaw, Flawed, Index, QuoteFault, Row};
+use super::masks::{Carry, Search};
+use super::simd::{BLOCK, InstructionSet};
+use crate::options::{EmptyRows, RaggedRows};
+use crate::text::Text;
+
+const STRIP: usize = 8 << 10;
+
+/// What makes a record a row.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub dialect: Dialect,
+    pub fields: usize,
+    pub ragged_rows: RaggedRows,
+    pub empty_rows: EmptyRows,
+    pub footer: usize,
+    pub max_record_size: usize,
+    /// Whether anything after the first flawed record is wanted.
+    pub survives_flaws: bool,
+    pub instructions: InstructionSet,
+}
+
+/// What follows a window. No window ends between a CR and its LF.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    More,
+    /// The end of the file, which also ends a record.
+    Final,
+    /// The end of a file that is still being written: a record without its line end is left out.
+    Unfinished,
+}
+
+impl Index {
+    /// Indexes `window`, which starts where a record does, stopping soon after `wanted` records.
+    pub fn build(&mut self, window: Text, rules: &Rules, ending: Ending, wanted: usize) {
+        let (mut rows, separators) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.separators));
+        rows.clear();
+        *self = Index { rows, separators, final_flaws: usize::MAX, ..Index::default() };
+        let mut builder = Builder {
+            index: self,
+            window,
+            rules,
+            carry: Carry::RECORD_START,
+            searched: 0,
+            first: 0,
+            stored: 0,
+            dropped: 0,
+            records: 0,
+            checked: 0,
+            unusual_until: 0,
+            invalid_at: None,
+        };
+        builder.build(ending, wanted);
+    }
+}
+
+struct Builder<'a> {
+    index: &'a mut Index,
+    window: Text<'a>,
+    rules: &'a Rules,
+    carry: Carry,
+    /// How far separators have been sought.
+    searched: usize,
+    /// The separators of the record that starts at `index.consumed` are `first..stored`.
+    first: usize,
+    stored: usize,
+    /// How many more it has, too many to be worth storing.
+    dropped: usize,
+    /// Records with a line end, including blank lines and comments.
+    records: u64,
+    /// How far the encoding has been checked, and how far it may need to be.
+    checked: usize,
+    unusual_until: usize,
+    invalid_at: Option<usize>,
+}
+
+impl Builder<'_> {
+    fn build(&mut self, ending: Ending, wanted: usize) {
+        let (len, mut unterminated) = (self.window.len(), false);
+        while !self.index.halted && self.index.rows.len() + self.index.flawed.len() < wanted {
+            let stray_text = self.take_strip();
+            let pending = self.searched.saturating_sub(self.index.consumed);
+            let at_end = self.searched == len;
+            let fault = if pending > self.rules.max_record_size {
+                QuoteFault::OpenTooLong
+            } else if stray_text.is_some() {
+                QuoteFault::TextAfterClosing
+            } else if at_end && self.carry.in_quotes() && self.cannot_be_closed(ending) {
+                QuoteFault::NeverClosed
+            } else if at_end {
+                unterminated = ending == Ending::Final && pending > 0;
+                if unterminated {
+                    self.take_unterminated_record();
+                }
+                break;
+            } else {
+                self.index.halted = !self.rules.survives_flaws && self.index.first_flaw_stands(self.window, self.rules);
+                continue;
+            };
+            if !self.abandon_record(fault, ending) {
+                break;
+            }
+        }
+        let index = &mut *self.index;
+        index.lines = index.lines.saturating_sub(count_lines(&self.window.slice(index.consumed..self.searched)));
+        index.quoted_line_breaks |= index.lines > self.records;
+        index.row_per_line = index.lines == index.rows.len() as u64 && self.records == index.lines && !unterminated;
+        let refusal_length = self.rules.max_record_size + 1;
+        let unfinished_start = index.consumed;
+        if !index.halted && wanted == usize::MAX {
+            index.hold_back_tail(self.window, self.rules, ending);
+        }
+        // Doubling keeps the time for a long record linear.
+        index.retry_length = (2 * (len - index.consumed)).min(unfinished_start - index.consumed + refusal_length);
+    }
+
+    /// Takes the records that end in the next strip. Returns where text follows a closing quote, if it does.
+    fn take_strip(&mut self) -> Option<usize> {
+        let strip = self.searched..(self.searched + STRIP).min(self.window.len());
+        let index = &mut *self.index;
+        if index.separators.len() < self.stored + strip.len() + BLOCK {
+            index.separators.resize(self.stored + strip.len() + BLOCK, 0);
+        }
+        let found = self.rules.instructions.run(Search {
+            text: self.window,
+            strip: strip.clone(),
+            dialect: &self.rules.dialect,
+            carry: &mut self.carry,
+            quoting: &mut index.quoting,
+            out: &mut index.separators[self.stored..],
+        });
+        let unseen = self.stored;
+        self.stored += found.separators;
+        self.searched = found.stray_text.unwrap_or(strip.end);
+        index.lines += found.lines;
+        if found.unusual {
+            self.unusual_until = strip.end;
+        }
+        if found.separators > 0 {
+            self.check_encoding();
+        }
+        if found.record_ends > 0 && (found.comments || !self.take_regular_rows(found.record_ends)) {
+            self.take_records(unseen);
+        }
+        let kept = self.stored.min(self.first + self.rules.fields + 1);
+        self.dropped += self.stored - kept;
+        self.stored = kept;
+        found.stray_text
+    }
+
+    /// Checks as far as the last separator, which no character straddles.
+    fn check_encoding(&mut self) {
+        let end = self.index.separators[self.stored - 1] as usize;
+        if self.invalid_at.is_none() && self.checked < self.unusual_until {
+            self.invalid_at = find_invalid(&self.window.slice(self.checked..end)).map(|at| self.checked + at);
+        }
+        self.checked = end;
+    }
+
+    /// Takes `count` records, if each is an ordinary row.
+    fn take_regular_rows(&mut self, count: usize) -> bool {
+        let Builder { index, rules, window, .. } = self;
+        let (fields, rows_before) = (rules.fields, index.rows.len());
+        let may_be_too_long = self.searched - index.consumed > rules.max_record_size;
+        let end = self.first.saturating_add(count.saturating_mul(fields));
+        if end > self.stored || self.invalid_at.is_some() || may_be_too_long {
+            return false;
+        }
+        let (window, delimiter) = (*window, rules.dialect.delimiter);
+        let bare_length = if rules.empty_rows == EmptyRows::Skip && fields > 1 { fields as u32 - 1 } else { u32::MAX };
+        let (mut start, mut first, mut regular) = (index.consumed as u32, self.first as u32, true);
+        index.rows.extend(index.separators[self.first..end].chunks_exact(fields).map(|ends| {
+            let (row, end) = (Row { start, first, fields: fields as u32 }, ends[fields - 1]);
+            let line_end = window.slice(end as usize..usize::MAX).window::<2>();
+            regular &= (line_end[0] != delimiter) & (end.wrapping_sub(start) != bare_length);
+            start = end + 1 + u32::from(line_end == b"\r\n");
+            first += fields as u32;
+            row
+        }));
+        if regular {
+            (index.consumed, self.first) = ((start as usize).min(window.len()), end);
+            self.records += count as u64;
+        } else {
+            index.rows.truncate(rows_before);
+        }
+        regular
+    }
+
+    /// Stops before a record that is too long.
+    fn take_records(&mut self, unseen: usize) {
+        let (mut next, bytes) = (unseen, self.window.bytes());
+        let ends_record = |&end: &u32| bytes.get(end as usize).is_none_or(|&byte| is_line_end(byte));
+        while let Some(ahead) = self.index.separators[next..self.stored].iter().position(ends_record) {
+            next += ahead + 1;
+            if self.index.separators[next - 1] as usize > self.index.consumed + self.rules.max_record_size {
+                break;
+            }
+            self.take_record(next);
+            self.records += 1;
+        }
+    }
+
+    fn take_unterminated_record(&mut self) {
+        self.index.separators[self.stored] = self.window.len() as u32;
+        self.stored += 1;
+        self.check_encoding();
+        self.take_record(self.stored);
+    }
+
+    /// Takes the record whose separators are `self.first..next`.
+    #[inline]
+    fn take_record(&mut self, next: usize) {
+        let Builder { index, rules, .. } = self;
+        let ends = &index.separators[self.first..next];
+        let (start, end) = (index.consumed, ends[ends.len() - 1] as usize);
+        let found = ends.len() + std::mem::take(&mut self.dropped);
+        let record = self.window.slice(start..end);
+        let invalid_at = self.invalid_at.take_if(|at| *at < end);
+        let left_out = match found {
+            1 if rules.dialect.starts_comment(&record) => true,
+            1 => rules.fields > 1 && record.iter().all(|&byte| byte == b' '),
+            _ => rules.empty_rows == EmptyRows::Skip && record.len() == found - 1,
+        };
+        let fits = match rules.ragged_rows {
+            RaggedRows::Error => found == rules.fields,
+            RaggedRows::Pad => found <= rules.fields,
+            RaggedRows::Fit => true,
+        };
+        let flaw = match invalid_at {
+            Some(at) => {
+                let field = ends.partition_point(|&end| (end as usize) < at).min(rules.fields);
+                Some(Flaw::Encoding { field, offset: at.saturating_sub(start) })
+            }
+            None => (!fits).then_some(Flaw::FieldCount { found }),
+        };
+        match flaw {
+            _ if left_out => {}
+            Some(flaw) => index.flawed.push(Flawed { flaw, bytes: start..end, rows_before: index.rows.len() }),
+            None => {
+                index.short_rows |= found < rules.fields;
+                index.rows.push(Row { start: start as u32, first: self.first as u32, fields: ends.len() as u32 });
+            }
+        }
+        (index.consumed, self.first) = (after_line_end(&self.window, end), next);
+        if invalid_at.is_some() {
+            self.invalid_at = find_invalid(&self.window.slice(end..self.checked)).map(|at| end + at);
+        }
+    }
+
+    /// In a file that is being written, an open quote may yet be closed, unless it has swallowed what look like rows.
+    fn cannot_be_closed(&self, ending: Ending) -> bool {
+        let later_lines = self.window[self.index.consumed..].split_inclusive(|&byte| is_line_end(byte)).skip(1);
+        let looks_like_row = |line: &[u8]| {
+            let delimiters = memchr_iter(self.rules.dialect.delimiter, line).count();
+            line.len() > 1 && line.last().copied().is_some_and(is_line_end) && delimiters + 1 == self.rules.fields
+        };
+        ending == Ending::Final || ending == Ending::Unfinished && { later_lines }.any(looks_like_row)
+    }
+
+    /// Gives up on the pending record and goes on from its second line. Returns false if there is none to go on from.
+    fn abandon_record(&mut self, fault: QuoteFault, ending: Ending) -> bool {
+        let Builder { index, rules, window, .. } = self;
+        let (start, rows_before) = (index.consumed, index.rows.len());
+        let allowed = window.slice(start..start + rules.max_record_size + 1);
+        let line_end = find_line_end(&allowed).map(|at| start + at);
+        if line_end.is_none() && allowed.len() > rules.max_record_size {
+            index.flawed.push(Flawed { flaw: Flaw::TooLong, bytes: start..start + allowed.len(), rows_before });
+            index.halted = true;
+            return false;
+        }
+        let Some(end) = line_end.or((ending == Ending::Final).then_some(window.len())) else { return false };
+        let ends = &index.separators[self.first..self.stored];
+        let fields_before = |offset: usize| ends.partition_point(|&separator| (separator as usize) < offset);
+        let field = fields_before(end).min(rules.fields);
+        // A field that spans lines and then ends properly is no accident.
+        index.halted = self.searched > end && fields_before(start + allowed.len()) > field;
+        index.quoted_line_breaks |= index.halted;
+        index.flawed.push(Flawed { flaw: Flaw::Quote { field, fault }, bytes: start..end, rows_before });
+
+        let (next, ended) = (after_line_end(window, end), u64::from(line_end.is_some()));
+        index.lines = index.lines.saturating_sub(count_lines(&window.slice(start..self.searched))) + ended;
+        self.records += ended;
+        (index.consumed, self.searched, self.checked) = (next, next, next);
+        (self.stored, self.dropped, self.invalid_at, self.carry) = (self.first, 0, None, Carry::RECORD_START);
+        true
+    }
+}
+
+fn find_invalid(bytes: &[u8]) -> Option<usize> {
+    let before_nul = memchr(0, bytes).map_or(bytes, |nul| &bytes[..nul]);
+    match simdutf8::compat::from_utf8(before_nul) {
+        Ok(_) => (before_nul.len() < bytes.len()).then_some(before_nul.len()),
+        Err(error) => Some(error.valid_up_to()),
+    }
+}

@@ -1,0 +1,112 @@
+//! The few primitives that differ between instruction sets, and the choice of one at run time.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+#[cfg(target_arch = "aarch64")]
+use neon as native;
+#[cfg(target_arch = "x86_64")]
+use x86 as native;
+
+pub const BLOCK: usize = 64;
+
+/// A value of this type exists only if the CPU has its instructions, which makes its methods safe to call.
+pub trait Simd: Copy {
+    type Block: Copy;
+
+    fn load(self, bytes: &[u8; BLOCK]) -> Self::Block;
+
+    /// One bit for each byte that equals `byte`.
+    fn equal(self, block: Self::Block, byte: u8) -> u64;
+
+    /// Not zero if any byte is NUL or outside ASCII.
+    fn unusual(self, block: Self::Block) -> u64;
+
+    /// Each bit becomes the parity of the bits up to and including it.
+    #[inline(always)]
+    fn prefix_xor(self, mask: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, shift| mask ^ mask << shift)
+    }
+
+    /// Writes `base` plus the position of each set bit, and says how many. The rest of `out` is scribbled on.
+    #[inline(always)]
+    fn positions(self, mask: u64, base: u32, out: &mut [u32; BLOCK]) -> usize {
+        let mut count = 0;
+        for (nth, byte) in (0..).zip(mask.to_le_bytes()) {
+            let (bits, set) = (&BITS_OF_BYTE.positions[usize::from(byte)], BITS_OF_BYTE.counts[usize::from(byte)]);
+            // SAFETY: each earlier byte added at most 8 to `count`, so 8 more entries fit in the 64.
+            let slots = unsafe { &mut *out.as_mut_ptr().add(count).cast::<[u32; 8]>() };
+            *slots = bits.map(|bit| base + 8 * nth + bit);
+            count += usize::from(set);
+        }
+        count
+    }
+}
+
+#[repr(align(64))]
+struct BitsOfByte {
+    positions: [[u32; 8]; 256],
+    counts: [u8; 256],
+}
+
+static BITS_OF_BYTE: BitsOfByte = {
+    let mut table = BitsOfByte { positions: [[0; 8]; 256], counts: [0; 256] };
+    let mut entry = 0;
+    while entry < 256 * 8 {
+        let (byte, bit) = (entry / 8, entry % 8);
+        if byte >> bit & 1 == 1 {
+            table.positions[byte][table.counts[byte] as usize] = bit as u32;
+            table.counts[byte] += 1;
+        }
+        entry += 1;
+    }
+    table
+};
+
+/// Code that is compiled once for each instruction set. `run` must be `#[inline(always)]`.
+pub trait Kernel {
+    type Output;
+    fn run<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionSet(native::Available);
+
+impl InstructionSet {
+    /// The best first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        native::available().map(Self)
+    }
+
+    pub fn best() -> Self {
+        Self::named_or_best("")
+    }
+
+    pub fn named_or_best(name: &str) -> Self {
+        let named = Self::available().find(|set| set.name() == name);
+        named.or_else(|| Self::available().next()).expect("every target has a baseline")
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0.name()
+    }
+
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        self.0.run(kernel)
+    }
+}
+
+/// Asks for a cache line that will be read soon. Any address will do.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -1,0 +1,147 @@
+//! A table's columns, and how one file's fields become their text or NULL.
+
+use std::sync::Arc;
+
+use bumpalo::Bump;
+
+use super::{Reading, Surroundings, Type, Zone};
+use crate::options::ColumnOptions;
+use crate::scan::{Dialect, Layout, Quoting};
+use crate::text::{Text, TextBuf};
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: String,
+    /// Its type, or the type under its domain, if the engine knows how that is spelled.
+    pub base_type: Option<Type>,
+    pub is_domain: bool,
+    pub options: ColumnOptions,
+    /// The zone of timestamptz values that carry none.
+    pub zone: Option<Arc<Zone>>,
+}
+
+impl Column {
+    /// `None` if every value must go through PostgreSQL's input function.
+    pub fn fast_type(&self) -> Option<Type> {
+        self.base_type.filter(|_| !self.is_domain)
+    }
+
+    pub fn reading(&self, semicolon_file: bool, ascii_only: bool) -> Option<Reading> {
+        let surroundings = Surroundings { semicolon_file, ascii_only, zone: self.zone.clone() };
+        match self.options.meta {
+            // The table's spelling is that of its fields, not of what the engine writes.
+            Some(meta) if meta != crate::options::Meta::Partition => {
+                let surroundings = Surroundings { semicolon_file: false, ..surroundings };
+                self.base_type.map(|ty| Reading::new(ty, &Default::default(), surroundings))
+            }
+            _ => self.base_type.map(|ty| Reading::new(ty, &self.options.spelling, surroundings)),
+        }
+    }
+}
+
+/// Where a column's text comes from in one file.
+#[derive(Debug)]
+pub enum Origin {
+    Field(usize),
+    /// The same for every row: something about the file, or NULL for a column that it lacks.
+    Constant(Option<TextBuf>),
+    Line,
+    Record,
+}
+
+/// One column of one file.
+#[derive(Debug)]
+pub struct ColumnReader {
+    pub origin: Origin,
+    pub fast_type: Option<Type>,
+    pub reading: Option<Reading>,
+    trims_start: bool,
+    trims_end: bool,
+    /// Whether an empty field is NULL, unquoted and quoted.
+    empty_is_null: [bool; 2],
+    /// The other texts that are NULL, unquoted and quoted.
+    markers: Vec<(TextBuf, [bool; 2])>,
+    /// For each first byte, a bit for each length modulo 8 that a marker has.
+    marker_shapes: Option<Box<[u8; 256]>>,
+}
+
+impl ColumnReader {
+    pub fn new(column: &Column, origin: Origin, layout: &Layout, ascii_only: bool) -> Self {
+        let options = &column.options;
+        let is_text = column.base_type.is_none_or(|ty| matches!(ty, Type::Text(_) | Type::Char(_)));
+        let null = (&options.null, [!options.force_not_null, options.force_null]);
+        // Quotes can tell the text "NA" from NULL, but there is no such number or date.
+        let more = options.null_values.iter().map(|marker| (marker, [null.1[0], options.force_null || !is_text]));
+        let (mut empty_is_null, mut markers, mut marker_shapes) = ([false; 2], Vec::new(), None);
+        for (marker, applies) in std::iter::once(null).chain(more) {
+            match marker.as_bytes() {
+                [] => empty_is_null = [0, 1].map(|quoted| empty_is_null[quoted] | applies[quoted]),
+                bytes => {
+                    let shapes: &mut Box<[u8; 256]> = marker_shapes.get_or_insert_with(|| Box::new([0; 256]));
+                    shapes[usize::from(bytes[0])] |= 1 << (bytes.len() % 8);
+                    markers.push((TextBuf::new(bytes), applies));
+                }
+            }
+        }
+        Self {
+            fast_type: column.fast_type(),
+            reading: column.reading(layout.rules.dialect.delimiter == b';', ascii_only),
+            trims_start: options.trim || layout.spaced && !matches!(origin, Origin::Field(0)),
+            trims_end: options.trim,
+            origin,
+            empty_is_null,
+            markers,
+            marker_shapes,
+        }
+    }
+
+    /// Whether the text of a value can be searched while its quotes are still escaped.
+    pub fn is_plain_text(&self) -> bool {
+        self.fast_type == Some(Type::Text(None)) && self.markers.iter().all(|(_, [_, quoted])| !quoted)
+    }
+
+    /// Turns fields as they stand in the file into their values, and says which are NULL.
+    /// `any_empty` and `quoting` tell what the fields may hold, so that most columns need no pass at all.
+    pub fn unwrap<'a>(
+        &self,
+        fields: &mut [Text<'a>],
+        any_empty: bool,
+        quoting: Quoting,
+        dialect: &Dialect,
+        arena: &'a Bump,
+    ) -> Option<&'a mut [bool]> {
+        if quoting.padded || self.trims_start {
+            for field in fields.iter_mut() {
+                *field = match self.trims_end || quoting.padded && dialect.between_quotes(*field).is_some() {
+                    true => field.trim_spaces(),
+                    false if self.trims_start => field.trim_start_spaces(),
+                    false => *field,
+                };
+            }
+        } else if !(quoting.any || any_empty || self.marker_shapes.is_some()) {
+            return None;
+        }
+        let (quote, has_quote) = (dialect.quote.unwrap_or(0), dialect.quote.is_some());
+        let mut any_null = false;
+        let nulls = arena.alloc_slice_fill_iter(fields.iter_mut().map(|field| {
+            let quoted = has_quote & (field.window::<1>()[0] == quote) & (field.len() >= 2);
+            let mut value = field.slice(usize::from(quoted)..field.len() - usize::from(quoted));
+            if quoting.escaped && quoted {
+                value = dialect.unescape(value, arena);
+            }
+            let null = (value.is_empty() & self.empty_is_null[usize::from(quoted)]) | self.is_marker(value, quoted);
+            *field = value;
+            any_null |= null;
+            null
+        }));
+        any_null.then_some(nulls)
+    }
+
+    #[inline(always)]
+    fn is_marker(&self, value: Text, quoted: bool) -> bool {
+        self.marker_shapes.as_ref().is_some_and(|shapes| {
+            shapes[usize::from(value.window::<1>()[0])] >> (value.len() % 8) & 1 == 1
+                && self.markers.iter().any(|(marker, applies)| applies[usize::from(quoted)] && marker.text() == value)
+        })
+    }
+}
