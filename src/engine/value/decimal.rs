@@ -74,7 +74,18 @@ impl Decimal {
             return self.0.checked_add(other.0 & !0xff).map(Self);
         }
         let scale = self.scale().max(other.scale());
-        Self::new(self.units_at(scale)?.checked_add(other.units_at(scale)?)?, scale)
+        let (coarse, fine) = if self.scale() < scale { (self, other) } else { (other, self) };
+        let gap = usize::from(scale - coarse.scale());
+        if let (Some(units), ..=18) = (coarse.short_units(), gap) {
+            return fine.0.checked_add((i128::from(units) * i128::from(POWERS_OF_TEN[gap] as i64)) << 8).map(Self);
+        }
+        Self::new(coarse.units_at(scale)?.checked_add(fine.units())?, scale)
+    }
+
+    /// The units, if they take at most 56 bits: times any `i64`, they still fit a `Decimal`.
+    #[inline(always)]
+    fn short_units(self) -> Option<i64> {
+        i64::try_from(self.0).ok().map(|packed| packed >> 8)
     }
 
     #[inline(always)]
@@ -88,12 +99,16 @@ impl Decimal {
     /// The product, at the sum of the scales.
     #[inline(always)]
     pub fn checked_mul(self, other: Self) -> Option<Self> {
-        Self::new(product(self.units(), other.units())?, self.scale() + other.scale())
+        let scale = self.scale() + other.scale();
+        if let (Some(left), Some(right), ..=Self::MAX_SCALE) = (self.short_units(), other.short_units(), scale) {
+            return Some(Self::wrapping(i128::from(left) * i128::from(right), scale));
+        }
+        Self::new(product(self.units(), other.units())?, scale)
     }
 
     #[inline(always)]
     pub fn checked_neg(self) -> Option<Self> {
-        Self::new(-self.units(), self.scale())
+        i128::from(self.scale()).checked_sub(self.0 & !0xff).map(Self)
     }
 
     /// Rounds half away from zero, or adds zeros. A negative scale rounds to tens, hundreds and so on.

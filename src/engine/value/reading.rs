@@ -11,6 +11,7 @@ use super::parse::{Batch, boolean, is_blank, number, string, uuid};
 use super::spelling::{DateFormat, NumberFault, NumberStyle};
 use super::{Type, Vector, Zone, hint};
 use crate::options::Spelling;
+use crate::scan::InstructionSet;
 use crate::text::{Text, TextBuf};
 
 /// What bears on a column's values besides its type and options.
@@ -39,6 +40,7 @@ pub struct Reading {
     numbers: NumberStyle,
     date_format: Option<DateFormat>,
     surroundings: Surroundings,
+    instruction_set: InstructionSet,
 }
 
 impl Reading {
@@ -49,7 +51,12 @@ impl Reading {
             numbers: NumberStyle::new(spelling, surroundings.semicolon_file),
             date_format: spelling.date_format.as_deref().filter(|_| ty.has_date()).map(DateFormat::new),
             surroundings,
+            instruction_set: InstructionSet::best(),
         }
+    }
+
+    pub fn with_instruction_set(self, instruction_set: InstructionSet) -> Self {
+        Self { instruction_set, ..self }
     }
 
     /// The values of `fields`. Those that only PostgreSQL can judge are NULL, and added to `undecided` in order.
@@ -60,7 +67,7 @@ impl Reading {
         arena: &'a Bump,
         undecided: &mut Vec<u32>,
     ) -> Vector<'a> {
-        let batch = Batch { fields, nulls, arena, undecided };
+        let batch = Batch { fields, nulls, instruction_set: self.instruction_set, arena, undecided };
         let ascii_only = self.surroundings.ascii_only;
         match self.ty {
             Type::Bool => boolean::convert(batch),

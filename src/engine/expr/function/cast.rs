@@ -65,8 +65,7 @@ pub fn apply<'a>(call: Call<'a, '_>, from: Type, to: Type) -> Vector<'a> {
 #[inline(always)]
 fn to_float(value: Decimal) -> (f64, bool) {
     let magnitude = u64::try_from(value.units().unsigned_abs()).unwrap_or(u64::MAX);
-    let (float, exact) = float::scaled(magnitude, value.scale(), value.units() < 0);
-    (float, exact & (value.scale() < 16))
+    float::scaled(magnitude, value.scale(), value.units() < 0)
 }
 
 /// PostgreSQL prints the numeric and parses that. No [`Decimal`] overflows a float or vanishes in one.

@@ -16,14 +16,18 @@ mod word;
 use bumpalo::Bump;
 
 use super::{Scalar, Vector};
+use crate::scan::{InstructionSet, Kernel, Simd};
 use crate::text::Text;
 
+/// How many fields are worked on together: one for each bit of a word.
+const BLOCK: usize = 64;
 const SAMPLE_SIZE: usize = 32;
 
 /// The fields of one column that are converted together.
 pub struct Batch<'a, 'u> {
     pub fields: &'a [Text<'a>],
     pub nulls: Option<&'a [bool]>,
+    pub instruction_set: InstructionSet,
     pub arena: &'a Bump,
     pub undecided: &'u mut Vec<u32>,
 }
@@ -47,34 +51,32 @@ impl<'a> Batch<'a, '_> {
         quick: impl Fn(Text<'a>) -> (T, bool),
         careful: impl FnMut(Text<'a>) -> Option<T>,
     ) -> Vector<'a> {
-        let (values, nulls) = self.parse_into_slices(quick, careful);
+        let (values, nulls) = self.parse_blocks(
+            |_| (),
+            #[inline(always)]
+            move |(), _, field| quick(field),
+            careful,
+        );
         Vector::new(values, nulls)
     }
 
-    #[inline(never)]
-    fn parse_into_slices<T: Copy>(
+    /// Here `quick` is also given what `prepare` made of a block of fields, and the field's place in that block.
+    fn parse_blocks<P, T: Copy + Default>(
         mut self,
-        quick: impl Fn(Text<'a>) -> (T, bool),
+        prepare: impl Fn(&[Text<'a>]) -> P,
+        quick: impl Fn(&P, usize, Text<'a>) -> (T, bool),
         mut careful: impl FnMut(Text<'a>) -> Option<T>,
     ) -> (&'a [T], Option<&'a [bool]>) {
         let fields = self.fields;
-        let missing = &mut self.arena.alloc_slice_fill_copy(fields.len(), false)[..fields.len()];
-        let values = self.arena.alloc_slice_fill_with(
-            fields.len(),
-            #[inline(always)]
-            |at| {
-                let (value, stands) = quick(fields[at]);
-                missing[at] = !stands;
-                value
-            },
-        );
+        let missing = self.arena.alloc_slice_fill_copy(fields.len(), false);
+        let values = self.arena.alloc_slice_fill_copy(fields.len(), T::default());
+        self.instruction_set.run(QuickPass { fields, values, missing, prepare, quick });
         let nulls = self.settle(missing, &mut |at| careful(fields[at]).map(|value| values[at] = value).is_some());
         (values, nulls)
     }
 
     /// Retries the `missing` fields that are neither NULL nor blank, and returns the vector's nulls.
     fn settle(&mut self, missing: &'a mut [bool], retry: &mut dyn FnMut(usize) -> bool) -> Option<&'a [bool]> {
-        const BLOCK: usize = 64;
         for (block, missing) in missing.chunks_mut(BLOCK).enumerate() {
             let start = block * BLOCK;
             let nulls = self.nulls.map_or(&[false; BLOCK][..], |nulls| &nulls[start..]);
@@ -101,6 +103,36 @@ impl<'a> Batch<'a, '_> {
             }
         }
         Vector::nulls_if_any(missing)
+    }
+}
+
+struct QuickPass<'a, 'p, T, Prepare, Quick> {
+    fields: &'a [Text<'a>],
+    values: &'p mut [T],
+    missing: &'p mut [bool],
+    prepare: Prepare,
+    quick: Quick,
+}
+
+impl<'a, P, T, Prepare, Quick> Kernel for QuickPass<'a, '_, T, Prepare, Quick>
+where
+    Prepare: Fn(&[Text<'a>]) -> P,
+    Quick: Fn(&P, usize, Text<'a>) -> (T, bool),
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        let Self { fields, values, missing, prepare, quick } = self;
+        for ((fields, values), missing) in
+            fields.chunks(BLOCK).zip(values.chunks_mut(BLOCK)).zip(missing.chunks_mut(BLOCK))
+        {
+            let prepared = prepare(fields);
+            for at in 0..BLOCK.min(fields.len()).min(values.len()).min(missing.len()) {
+                let (value, stands) = quick(&prepared, at, fields[at]);
+                (values[at], missing[at]) = (value, !stands);
+            }
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Integers, numerics and floats.
 
 use super::Batch;
-use super::word::{Scanned, Word};
+use super::word::{Numbers, Scanned};
 use crate::text::Text;
 use crate::value::decimal::POWERS_OF_TEN;
 use crate::value::spelling::NumberStyle;
@@ -12,55 +12,63 @@ const MAX_LEN: usize = 400;
 
 /// `ty` must be a number type.
 pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
-    // Two words cost half as much again as one, and the careful parser ten times as much.
-    if batch.sample().filter(|field| field.len() > 8).count() > 1 {
-        convert_by::<u128>(batch, ty, style)
-    } else {
-        convert_by::<u64>(batch, ty, style)
+    // Each word adds to the cost of every field, but the careful parser costs as much as twenty do.
+    let lens = batch.sample().map(|field| field.len());
+    let (_, second_longest) = lens.fold((0, 0), |(first, second), len| (len.max(first), len.min(first).max(second)));
+    match second_longest {
+        17.. => convert_by::<3>(batch, ty, style),
+        9.. => convert_by::<2>(batch, ty, style),
+        _ => convert_by::<1>(batch, ty, style),
     }
 }
 
-fn convert_by<'a, W: Word>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
+fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
     match ty {
-        Type::Float4 => decimals::<W, _>(batch, style, quick_float4, |text| float::<f32>(text, f32::MIN_POSITIVE)),
-        Type::Float8 => decimals::<W, _>(batch, style, quick_float8, |text| float::<f64>(text, f64::MIN_POSITIVE)),
-        Type::Numeric(None) => decimals::<W, _>(batch, style, quick_numeric, numeric),
+        Type::Float4 => decimals::<WORDS, _>(batch, style, quick_float4, |text| float::<f32>(text, f32::MIN_POSITIVE)),
+        Type::Float8 => decimals::<WORDS, _>(batch, style, quick_float8, |text| float::<f64>(text, f64::MIN_POSITIVE)),
+        Type::Numeric(None) => decimals::<WORDS, _>(batch, style, quick_numeric, numeric),
         Type::Numeric(Some((precision, scale))) => {
             let careful = |text: &[u8]| numeric(text)?.fitted(precision, scale);
-            decimals::<W, _>(batch, style, quick_fitted(precision, scale), careful)
+            decimals::<WORDS, _>(batch, style, quick_fitted(precision, scale), careful)
         }
         _ => {
             let range = ty.integer_range();
             let (least, width) = (*range.start(), range.end().abs_diff(*range.start()));
-            batch.parse(
+            let (values, nulls) = batch.parse_blocks(
                 #[inline(always)]
-                move |field| {
-                    let scanned = W::integer(field);
+                |fields| Numbers::scan::<WORDS>(fields, None),
+                #[inline(always)]
+                move |numbers, at, _| {
+                    let scanned = numbers.get(at);
                     (scanned.signed(), scanned.valid & (scanned.signed().wrapping_sub(least) as u64 <= width))
                 },
                 respelled(style, |text| integer(text).filter(|value| range.contains(value))),
-            )
+            );
+            Vector::new(values, nulls)
         }
     }
 }
 
-fn decimals<'a, W: Word, T: Scalar<'a>>(
+fn decimals<'a, const WORDS: usize, T: Scalar<'a>>(
     batch: Batch<'a, '_>,
     style: &NumberStyle,
     quick: impl Fn(Scanned) -> (T, bool),
     careful: impl Fn(&[u8]) -> Option<T>,
 ) -> Vector<'a> {
     let (point, doubts_point) = (style.point(), style.doubts_point());
-    batch.parse(
+    let (values, nulls) = batch.parse_blocks(
         #[inline(always)]
-        move |field| {
-            let scanned = W::decimal(field, point);
+        move |fields| Numbers::scan::<WORDS>(fields, Some(point)),
+        #[inline(always)]
+        move |numbers, at, _| {
+            let scanned = numbers.get(at);
             let (value, exact) = quick(scanned);
-            let doubtful = doubts_point && (scanned.scale == 3) & (1000..1_000_000).contains(&scanned.magnitude);
+            let doubtful = doubts_point & (scanned.scale == 3) & (1000..1_000_000).contains(&scanned.magnitude);
             (value, scanned.valid & exact & !doubtful)
         },
         respelled(style, careful),
-    )
+    );
+    Vector::new(values, nulls)
 }
 
 /// `parse`, applied to a field in PostgreSQL's spelling.
@@ -71,22 +79,23 @@ fn respelled<T>(style: &NumberStyle, parse: impl Fn(&[u8]) -> Option<T>) -> impl
 
 #[inline(always)]
 fn quick_numeric(scanned: Scanned) -> (Decimal, bool) {
-    (Decimal::wrapping(scanned.signed().into(), scanned.scale), true)
+    (Decimal::wrapping(scanned.signed().into(), scanned.scale % 32), true)
 }
 
 /// Adds zeros to reach the declared scale, and misses values that would be rounded.
 fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, bool) {
     // For each scale as written, the factor to apply and the magnitude from which it overflows.
-    let by_scale: [(i64, u64); 16] = std::array::from_fn(|written| match usize::try_from(scale) {
+    let by_scale: [(i64, u64); 32] = std::array::from_fn(|written| match usize::try_from(scale) {
         Ok(scale) if (written..=18).contains(&scale) => {
-            let digits = usize::from(precision).saturating_sub(scale - written).min(16);
+            let digits = usize::from(precision).saturating_sub(scale - written).min(35 - (scale - written)).min(19);
             (POWERS_OF_TEN[scale - written] as i64, POWERS_OF_TEN[digits] as u64)
         }
         _ => (0, 0),
     });
     let scale = scale.clamp(0, 18) as u8;
+    #[inline(always)]
     move |scanned| {
-        let (factor, limit) = by_scale[usize::from(scanned.scale % 16)];
+        let (factor, limit) = by_scale[usize::from(scanned.scale % 32)];
         let units = i128::from(scanned.signed()) * i128::from(factor);
         (Decimal::wrapping(units, scale), scanned.magnitude < limit)
     }

@@ -6,7 +6,12 @@ use crate::value::Vector;
 
 pub fn convert<'a>(batch: Batch<'a, '_>) -> Vector<'a> {
     let arena = batch.arena;
-    let (uuids, nulls) = batch.parse_into_slices(hyphenated, careful);
+    let (uuids, nulls) = batch.parse_blocks(
+        |_| (),
+        #[inline(always)]
+        |(), _, field| hyphenated(field),
+        careful,
+    );
     let all = Text::copied_into(arena, uuids.as_flattened());
     Vector::new(arena.alloc_slice_fill_with(uuids.len(), |at| all.slice(16 * at..16 * at + 16)), nulls)
 }

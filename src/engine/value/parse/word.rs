@@ -1,15 +1,21 @@
-//! Numbers of up to 8 or 16 bytes, read in one word with no branch on their length.
+//! Numbers read eight bytes at a time, with no branch on their length.
 //!
-//! The text is turned into digit values and shifted to the top of the word, which drops what follows it and
-//! supplies leading zeros. A minus sign becomes one more zero, and the digits before a point move up over it.
+//! A text is cut into words from its end. Each word is turned into digit values and shifted to the top, which
+//! drops what follows and supplies leading zeros. A minus sign becomes one more zero, and the digits before a
+//! point move up over it. Loading and arithmetic are separate loops, so that the compiler vectorises the second.
 
-use crate::text::Text;
+use std::array;
+
+use super::BLOCK;
+use crate::text::{PADDING, Text};
+
+const ONES: u64 = u64::MAX / 0xff;
 
 /// `magnitude / 10^scale` with a sign. The other fields are arbitrary unless it is `valid`.
 #[derive(Clone, Copy)]
 pub struct Scanned {
+    /// It fits an `i64`.
     pub magnitude: u64,
-    /// Under 16.
     pub scale: u8,
     pub negative: bool,
     pub valid: bool,
@@ -18,16 +24,84 @@ pub struct Scanned {
 impl Scanned {
     #[inline(always)]
     pub fn signed(self) -> i64 {
-        let sign = -i64::from(self.negative);
-        (self.magnitude as i64 ^ sign) - sign
+        if self.negative { (self.magnitude as i64).wrapping_neg() } else { self.magnitude as i64 }
     }
 }
 
-pub trait Word {
-    /// Digits after an optional minus sign.
-    fn integer(text: Text) -> Scanned;
-    /// The same, with at most one `point`.
-    fn decimal(text: Text, point: u8) -> Scanned;
+/// A block of scanned numbers, field by field.
+pub struct Numbers {
+    magnitude: [u64; BLOCK],
+    scale: [u8; BLOCK],
+    negative: [bool; BLOCK],
+    valid: [bool; BLOCK],
+}
+
+impl Numbers {
+    /// Reads an optional minus sign and digits, of up to `WORDS` words, with at most one `point` if there is one.
+    #[inline(always)]
+    pub fn scan<const WORDS: usize>(fields: &[Text], point: Option<u8>) -> Self {
+        let (mut words, mut lens) = ([[0; BLOCK]; WORDS], [0; BLOCK]);
+        for (at, field) in fields.iter().enumerate().take(BLOCK) {
+            // Unlike `len`, this has no bounds check.
+            let len = field.padded().len() - PADDING;
+            lens[at] = len as u64;
+            for (nth, words) in words.iter_mut().enumerate() {
+                let start = if nth == 0 { 0 } else { len.saturating_sub(8 * (WORDS - nth)) % 32 };
+                words[at] = u64::from_le_bytes(array::from_fn(|index| field.window::<40>()[start + index]));
+            }
+        }
+        let mut numbers =
+            Self { magnitude: [0; BLOCK], scale: [0; BLOCK], negative: [false; BLOCK], valid: [false; BLOCK] };
+        for at in 0..BLOCK {
+            let Scanned { magnitude, scale, negative, valid } =
+                scan::<WORDS>(array::from_fn(|nth| words[nth][at]), lens[at], point);
+            (numbers.magnitude[at], numbers.scale[at]) = (magnitude, scale);
+            (numbers.negative[at], numbers.valid[at]) = (negative, valid);
+        }
+        numbers
+    }
+
+    #[inline(always)]
+    pub fn get(&self, at: usize) -> Scanned {
+        Scanned {
+            magnitude: self.magnitude[at],
+            scale: self.scale[at],
+            negative: self.negative[at],
+            valid: self.valid[at],
+        }
+    }
+}
+
+#[inline(always)]
+fn scan<const WORDS: usize>(words: [u64; WORDS], len: u64, point: Option<u8>) -> Scanned {
+    let negative = words[0] & 0xff == u64::from(b'-');
+    let (mut magnitude, mut scale, mut points, mut faults) = (0u64, 0, 0, 0);
+    for (nth, word) in words.into_iter().enumerate() {
+        let bytes_after = 8 * (WORDS - 1 - nth) as u64;
+        let count = len.saturating_sub(bytes_after);
+        let sign = if negative & (count <= 8) { u64::from(b'-' ^ b'0') } else { 0 };
+        let mut digits = (word ^ (ONES * u64::from(b'0')) ^ sign).unbounded_shl(64 - 8 * count.min(8) as u32);
+        let others = (digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80);
+        let mut weight = 100_000_000;
+        if let Some(point) = point {
+            let (at_point, has_point) = (others >> 7, others != 0);
+            let before_point = at_point.wrapping_sub(has_point.into());
+            let point_byte = (others << 1).wrapping_sub(at_point);
+            faults |= (at_point & before_point) | ((digits ^ (ONES * u64::from(point ^ b'0'))) & point_byte);
+            digits = (digits & !(before_point | point_byte)) | (digits & before_point) << 8;
+            // Each byte of this constant says how many bytes follow a point that shifts it to the top.
+            scale += at_point.wrapping_mul(0x0706_0504_0302_0100 + ONES * bytes_after) >> 56;
+            points += u64::from(has_point);
+            weight = if has_point { weight / 10 } else { weight };
+        } else {
+            faults |= others;
+        }
+        // Only a third word can overflow.
+        faults |= u64::from(nth == 2 && magnitude >= i64::MAX as u64 / 100_000_000);
+        magnitude = magnitude.wrapping_mul(weight).wrapping_add(eight_digits(digits));
+    }
+    let valid = (faults == 0) & (points <= 1) & (len <= 8 * WORDS as u64) & (len > u64::from(negative) + points);
+    Scanned { magnitude, scale: scale as u8, negative, valid }
 }
 
 /// The number that eight digit values spell, the first being in the lowest byte.
@@ -35,59 +109,5 @@ pub trait Word {
 pub fn eight_digits(digits: u64) -> u64 {
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+    (fours & 0xffff) * 10_000 + (fours >> 32)
 }
-
-#[inline(always)]
-fn sixteen_digits(digits: u128) -> u64 {
-    eight_digits(digits as u64) * 100_000_000 + eight_digits((digits >> 64) as u64)
-}
-
-macro_rules! word {
-    ($word:ty, $value:ident) => {
-        const _: () = {
-            const BYTES: usize = size_of::<$word>();
-            const ONES: $word = <$word>::MAX / 0xff;
-
-            /// The aligned digit values, the top bit of each byte that is no digit, and whether there is a sign.
-            #[inline(always)]
-            fn aligned(text: Text) -> ($word, $word, bool) {
-                let word = <$word>::from_le_bytes(*text.window());
-                let negative = word as u8 == b'-';
-                let zeros = ONES * <$word>::from(b'0') - <$word>::from(u8::from(negative) * (b'0' - b'-'));
-                let digits = (word ^ zeros).wrapping_shl((text.len() as u32).wrapping_mul(8).wrapping_neg());
-                (digits, (digits | digits.wrapping_add(ONES * 0x76)) & (ONES * 0x80), negative)
-            }
-
-            impl Word for $word {
-                #[inline(always)]
-                fn integer(text: Text) -> Scanned {
-                    let (digits, others, negative) = aligned(text);
-                    let valid = (others == 0) & (text.len() <= BYTES) & (text.len() > usize::from(negative));
-                    Scanned { magnitude: $value(digits), scale: 0, negative, valid }
-                }
-
-                #[inline(always)]
-                fn decimal(text: Text, point: u8) -> Scanned {
-                    let (digits, others, negative) = aligned(text);
-                    let at_point = others >> 7;
-                    let has_point = others != 0;
-                    let before_point = at_point.wrapping_sub(has_point.into());
-                    let unpointed = digits ^ at_point.wrapping_mul((point ^ b'0').into());
-                    let faults = (at_point & before_point) | (unpointed & at_point.wrapping_mul(0xff));
-                    let has_digit = text.len() > usize::from(negative) + usize::from(has_point);
-                    Scanned {
-                        // Adding 255 times the whole part moves it up a byte.
-                        magnitude: $value(unpointed.wrapping_add((unpointed & before_point).wrapping_mul(0xff))),
-                        scale: ((<$word>::BITS - 1 - (others | 1 << (<$word>::BITS - 1)).trailing_zeros()) / 8) as u8,
-                        negative,
-                        valid: (faults == 0) & (text.len() <= BYTES) & has_digit,
-                    }
-                }
-            }
-        };
-    };
-}
-
-word!(u64, eight_digits);
-word!(u128, sixteen_digits);

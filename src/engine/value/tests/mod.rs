@@ -10,6 +10,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{Reading, Surroundings, Type, Value};
 use crate::options::Spelling;
+use crate::scan::InstructionSet;
 use crate::text::{PADDING, Text};
 
 pub fn seeded(cases: u32) -> Config {
@@ -20,8 +21,17 @@ fn plain(ty: Type) -> Reading {
     Reading::new(ty, &Spelling::default(), Surroundings::default())
 }
 
-/// Each text's value, or `None` if it is undecided.
+/// Each text's value, or `None` if it is undecided, which must be the same with every instruction set.
 fn convert(reading: &Reading, texts: &[impl AsRef<[u8]>]) -> Vec<Option<Value>> {
+    let values = convert_once(reading, texts);
+    for set in InstructionSet::available().skip(1) {
+        let others = convert_once(&reading.clone().with_instruction_set(set), texts);
+        assert!(others == values || format!("{others:?}") == format!("{values:?}"), "{}", set.name());
+    }
+    values
+}
+
+fn convert_once(reading: &Reading, texts: &[impl AsRef<[u8]>]) -> Vec<Option<Value>> {
     let arena = Bump::new();
     // Digits in the padding show up any parser that reads past the end.
     let padded: Vec<_> = texts.iter().map(|text| [text.as_ref(), &[b'7'; PADDING]].concat()).collect();
@@ -36,7 +46,7 @@ fn convert(reading: &Reading, texts: &[impl AsRef<[u8]>]) -> Vec<Option<Value>> 
 fn read(reading: &Reading, text: impl AsRef<[u8]>) -> Option<Value> {
     let text = text.as_ref();
     let alone = convert(reading, &[text]).remove(0);
-    for neighbour in ["1", "123456789012", "2024-01-31"] {
+    for neighbour in ["1", "123456789012", "123456789012345678", "2024-01-31"] {
         let mut batch = vec![neighbour.as_bytes(); 64];
         batch[1] = text;
         // Debug output tells the zeros apart and makes NaN equal itself.

@@ -96,12 +96,12 @@ fn a_point_before_three_digits_is_ambiguous_in_a_semicolon_file() {
 }
 
 fn number_like() -> impl Strategy<Value = String> {
-    prop_oneof!["-?[0-9]{0,9}(\\.[0-9]{0,9})?", "-?[0-9]{1,20}", "[-+.,/:0-9é]{1,10}"]
+    prop_oneof!["-?[0-9]{0,12}(\\.[0-9]{0,12})?", "-?0?\\.0{0,20}[0-9]{1,4}", "-?[0-9]{1,20}", "[-+.,/:0-9é]{1,10}"]
         .prop_filter("blank", |text| !text.is_empty())
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(500))]
 
     #[test]
     fn agrees_with_the_standard_library(text in number_like()) {
