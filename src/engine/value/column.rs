@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 
 use super::{Reading, Surroundings, Type, Zone};
-use crate::options::ColumnOptions;
+use crate::options::{ColumnOptions, Meta, Spelling};
 use crate::scan::{Dialect, Layout, Quoting};
 use crate::text::{Text, TextBuf};
 
@@ -27,15 +27,11 @@ impl Column {
     }
 
     pub fn reading(&self, semicolon_file: bool, ascii_only: bool) -> Option<Reading> {
+        // The table's spelling is that of its files, not of what the engine itself writes.
+        let is_from_file = matches!(self.options.meta, None | Some(Meta::Partition));
+        let spelling = if is_from_file { &self.options.spelling } else { &Spelling::default() };
         let surroundings = Surroundings { semicolon_file, ascii_only, zone: self.zone.clone() };
-        match self.options.meta {
-            // The table's spelling is that of its fields, not of what the engine writes.
-            Some(meta) if meta != crate::options::Meta::Partition => {
-                let surroundings = Surroundings { semicolon_file: false, ..surroundings };
-                self.base_type.map(|ty| Reading::new(ty, &Default::default(), surroundings))
-            }
-            _ => self.base_type.map(|ty| Reading::new(ty, &self.options.spelling, surroundings)),
-        }
+        self.base_type.map(|ty| Reading::new(ty, spelling, surroundings))
     }
 }
 
@@ -85,7 +81,9 @@ impl ColumnReader {
         }
         Self {
             fast_type: column.fast_type(),
-            reading: column.reading(layout.rules.dialect.delimiter == b';', ascii_only),
+            reading: column
+                .reading(layout.rules.dialect.delimiter == b';', ascii_only)
+                .map(|reading| reading.with_instruction_set(layout.rules.instructions)),
             trims_start: options.trim || layout.spaced && !matches!(origin, Origin::Field(0)),
             trims_end: options.trim,
             origin,
