@@ -3,6 +3,7 @@
 //! No job is needed for progress: whoever spawns one must be able to do its work alone, because the pool may be
 //! busy with another scan, or may have failed to start.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -32,6 +33,11 @@ pub fn spawn(size: usize, job: impl FnOnce() + Send + 'static) -> bool {
         }
     }
     pool.as_ref().map(|pool| pool.spawn(job)).is_some()
+}
+
+/// `None` unless the payload is that of an ordinary panic.
+pub fn panic_message(payload: &(dyn Any + Send)) -> Option<&str> {
+    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied())
 }
 
 /// Locks whatever a panic left behind: that panic fails the query, and clean-up must not add a second one.

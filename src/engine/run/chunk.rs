@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use super::file::{FileView, PlainLane, final_ending};
+use super::file::{FileView, PlainLane, blaming_changes, final_ending};
 use super::job::Job;
 use super::relay::{Baton, Relay};
 use super::stream::Block;
 use crate::error::{Error, LIMIT_EXCEEDED};
 use crate::pool::lock;
-use crate::scan::{BadRecord, Ending, Flaw, Index, LOOK_AHEAD, count_lines, guess_record_start, uncertain_resumption};
+use crate::scan::{
+    BadRecord, Ending, Flaw, Flawed, Index, LOOK_AHEAD, count_lines, guess_record_start, uncertain_resumption,
+};
 use crate::text::{PADDING, Text};
 
 /// Offsets within a window are 32 bits.
@@ -59,20 +61,18 @@ impl<'a> Turn<'a> {
         let (before, first_line) = (self.baton, view.first_line + self.baton.lines);
         let line_of = |nth: usize| first_line + count_lines(&text[..index.flawed[nth].bytes.start]);
         let error_of = |nth: usize| {
-            let flawed = &index.flawed[nth];
-            let record =
-                BadRecord::new(flawed.flaw, line_of(nth), &text[flawed.bytes.clone()], nth >= index.final_flaws);
-            (nth, record.error(&job.table.options, Some(&view.layout)))
+            let Flawed { flaw, bytes, .. } = &index.flawed[nth];
+            let record = BadRecord::new(*flaw, line_of(nth), &text[bytes.clone()], nth >= index.final_flaws);
+            (bytes.start, record.error(&job.table.options, Some(&view.layout)))
         };
         let broken = index.flawed.iter().position(|flawed| matches!(flawed.flaw, Flaw::Quote { .. }));
         let broken_line = if before.broken_line > 0 { before.broken_line } else { broken.map_or(0, line_of) };
         let quoted_line_breaks = before.quoted_line_breaks || index.quoted_line_breaks;
         let fault = match index.flawed.len().checked_sub(1) {
             Some(_) if !view.layout.rules.survives_flaws => Some(error_of(0)),
-            _ if broken_line > 0 && quoted_line_breaks => Some((
-                broken.filter(|_| before.broken_line == 0).unwrap_or(usize::MAX),
-                uncertain_resumption(broken_line),
-            )),
+            _ if broken_line > 0 && quoted_line_breaks => {
+                Some((start_of_uncertainty(before, index, &text), uncertain_resumption(broken_line)))
+            }
             Some(last) if index.halted => Some(error_of(last)),
             _ => None,
         };
@@ -84,13 +84,27 @@ impl<'a> Turn<'a> {
             quoted_line_breaks,
             halted: fault.is_some(),
         };
-        let error = fault.map(|(nth, error)| {
-            index.rows.truncate(index.flawed.get(nth).map_or(0, |flawed| flawed.rows_before));
-            index.flawed.truncate(if nth < index.flawed.len() { nth } else { 0 });
+        let error = fault.map(|(offset, error)| {
+            index.truncate(offset);
             error.file(&view.name)
         });
         Confirmed { text, first_line, error }
     }
+}
+
+/// Where the record starts by which the file has shown both a broken quote and a quoted line break.
+fn start_of_uncertainty(before: Baton, index: &Index, text: &[u8]) -> usize {
+    let (mut broken, mut spanning, mut start) = (before.broken_line > 0, before.quoted_line_breaks, 0);
+    // If none shows both, the last one does, in the lines that were cut from it.
+    for record in index.records() {
+        start = record.bytes.start;
+        broken |= matches!(record.content, Err(Flaw::Quote { .. }));
+        spanning |= record.spans_lines(text);
+        if broken && spanning {
+            break;
+        }
+    }
+    start
 }
 
 /// Whether to index a chunk before its start is confirmed. A footer is always held back, which spoils every guess.
@@ -109,8 +123,8 @@ pub fn index_chunk<'a>(
 ) -> Result<Option<Confirmed<'a>>, Error> {
     let (rules, relay) = (&lane.view.layout.rules, lane.relay());
     let nominal = lane.nominal_start(chunk)..lane.nominal_start(chunk + 1);
-    // Even an error waits for its turn, to halt the chunks behind it.
-    let guess = lane.file.read(nominal.start..nominal.end + LOOK_AHEAD as u64, buffer).and_then(|seen| {
+    let guess = blaming_changes(&lane.file, || -> Result<_, Error> {
+        let seen = lane.file.read(nominal.start..nominal.end + LOOK_AHEAD as u64, buffer)?;
         let cut = |offset: u64| {
             offset + guess_record_start(&seen[(offset - nominal.start) as usize..], &rules.dialect) as u64
         };
@@ -121,8 +135,9 @@ pub fn index_chunk<'a>(
         }
         Ok((seen, end, ending, start))
     });
+    // Even an error waits for its turn, to halt the chunks behind it.
     let Some(mut turn) = Turn::take(relay, chunk, stopped) else { return Ok(None) };
-    let (seen, end, ending, indexed_from) = guess?;
+    let (seen, end, ending, indexed_from) = guess.flatten()?;
 
     let start = lane.rows.start + turn.baton.offset;
     if !turn.is_worth_indexing(end.saturating_sub(start), ending).map_err(|error| error.file(&lane.view.name))? {

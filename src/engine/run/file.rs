@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use super::relay::Relay;
 use super::stream::Feeder;
 use crate::error::{Error, printable};
 use crate::options::{Meta, RaggedRows};
+use crate::pool;
 use crate::scan::{Ending, Head, HeadReader, Layout};
 use crate::source::{self, PlainFile, Source, Stamp};
 use crate::text::{Text, TextBuf};
@@ -127,6 +129,16 @@ impl PlainLane {
     }
 }
 
+/// Runs `work` on a file's bytes. If they are mapped and change between two looks, `work` may panic, and the
+/// change is then the error.
+pub fn blaming_changes<T>(file: &PlainFile, work: impl FnOnce() -> T) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match file.verify() {
+        // Any other payload is the backend's own error, raised by `tick`.
+        Err(change) if pool::panic_message(&*payload).is_some() => change.into(),
+        _ => resume_unwind(payload),
+    })
+}
+
 /// What follows the last byte of a file.
 pub fn final_ending(job: &Job, has_grown: bool) -> Ending {
     if job.table.options.growing || has_grown { Ending::Unfinished } else { Ending::Final }
@@ -150,6 +162,10 @@ pub fn open(job: &Job, number: usize, buffer: &mut Vec<u8>, stopped: &dyn Fn() -
     let identity = Identity { name: printable(name.as_bytes()), number, stamp: source.stamp() };
     let file = match source {
         Source::File(file) => file,
+        // A stream cannot be read in parts, pinned or not.
+        Source::Stream(_) if shared_relay.is_some_and(|relay| relay.claim() > 0) => {
+            return Ok(Opened::Nothing { bytes: None });
+        }
         Source::Stream(stream) => return Ok(Opened::Stream(Box::new(Feeder::new(stream, identity)))),
     };
 
@@ -158,7 +174,7 @@ pub fn open(job: &Job, number: usize, buffer: &mut Vec<u8>, stopped: &dyn Fn() -
     while !stopped() {
         let seen = file.read(rows.start..rows.start + look, buffer)?;
         let ending = if rows.start + look >= rows.end { final_ending(job, file.verify()?) } else { Ending::More };
-        let (head, consumed) = read_head(&mut reader, seen, ending);
+        let (head, consumed) = blaming_changes(&file, || read_head(&mut reader, seen, ending))?;
         rows.start += consumed as u64;
         file.verify()?;
         match head.map_err(|error| error.file(&identity.name))? {

@@ -78,11 +78,8 @@ impl Shared {
         }));
         let mut state = lock(&self.state);
         if let Err(payload) = worked {
-            let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            state.panic = Some(Error::new(
-                INTERNAL,
-                format!("a csvfdw worker thread panicked: {}", text.unwrap_or("no message")),
-            ));
+            let text = pool::panic_message(&*payload).unwrap_or("no message");
+            state.panic = Some(Error::new(INTERNAL, format!("a csvfdw worker thread panicked: {text}")));
             self.stopped.store(true, Relaxed);
         }
         state.workers.push(worker);

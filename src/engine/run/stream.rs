@@ -59,9 +59,12 @@ impl Feeder {
         bytes.append(&mut self.unsent);
         // The first is small, which makes LIMIT cheap.
         let wanted = if number == 0 { size.div_ceil(8) } else { size };
+        let held = bytes.len();
         self.ended = self.ended || self.stream.fill(&mut bytes, wanted)?;
         if !self.ended {
-            let near_end = bytes.len() - bytes.len().min(LOOK_AHEAD).min(wanted);
+            // Rows are not kept back for a source that has paused.
+            let searched = if bytes.len() == held { 0 } else { bytes.len().min(LOOK_AHEAD).min(wanted) };
+            let near_end = bytes.len() - searched;
             let cut = near_end + guess_record_start(&bytes[near_end..], &lane.view.layout.rules.dialect);
             let splits_line_end = bytes[..cut].ends_with(b"\r") && bytes.get(cut).is_none_or(|&next| next == b'\n');
             self.unsent.extend(bytes.drain(cut - usize::from(splits_line_end)..));

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use bumpalo::Bump;
 
 use super::chunk::{Confirmed, index_block, index_chunk};
-use super::file::{FileView, PlainLane};
+use super::file::{FileView, PlainLane, blaming_changes};
 use super::job::{Job, Sink};
 use super::stream::Block;
 use crate::error::Error;
@@ -107,8 +107,11 @@ impl Worker {
     }
 
     pub fn scan_chunk(&mut self, context: &Context, lane: &PlainLane, chunk: u64) -> Output {
-        let confirmed = index_chunk(context.job, lane, chunk, &mut self.index, &mut self.buffers, context.stopped);
-        let mut output = self.feed.take_window(context, &lane.view, &self.index, chunk, confirmed);
+        let scan = || {
+            let confirmed = index_chunk(context.job, lane, chunk, &mut self.index, &mut self.buffers, context.stopped);
+            self.feed.take_window(context, &lane.view, &self.index, chunk, confirmed)
+        };
+        let mut output = blaming_changes(&lane.file, scan).unwrap_or_else(Output::failed);
         let bytes = if chunk == 0 { 0 } else { lane.nominal_start(chunk) }..lane.nominal_start(chunk + 1);
         output.totals.bytes = bytes.end - bytes.start;
         output.totals.files = u64::from(chunk == 0);

@@ -1,7 +1,8 @@
 //! Tells the user what is wrong with a record, and which option would read it.
 
-use super::header::{DELIMITERS, Layout};
+use super::header::DELIMITERS;
 use super::index::{Flaw, QuoteFault};
+use super::layout::Layout;
 use crate::error::{BAD_FILE_FORMAT, Error, INVALID_ENCODING, LIMIT_EXCEEDED, excerpt};
 use crate::options::{HeaderMode, TableOptions};
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::dialect::{after_line_end, count_lines};
+use super::dialect::{after_line_end, count_lines, find_line_end};
 use super::masks::Quoting;
 use crate::text::Text;
 
@@ -92,6 +92,12 @@ impl Index {
         row.start as usize..self.separators[(row.first + row.fields - 1) as usize] as usize
     }
 
+    /// Drops the record that starts at `offset`, and all after it.
+    pub fn truncate(&mut self, offset: usize) {
+        self.rows.truncate(self.rows.partition_point(|row| (row.start as usize) < offset));
+        self.flawed.truncate(self.flawed.partition_point(|flawed| flawed.bytes.start < offset));
+    }
+
     /// Rows and flawed records, in file order.
     pub fn records(&self) -> impl Iterator<Item = Record> {
         let (mut rows, mut flawed) = (self.rows.iter().enumerate().peekable(), self.flawed.iter().peekable());
@@ -115,6 +121,10 @@ impl Record {
     /// Where the line after it starts.
     pub fn next_start(&self, window: &[u8]) -> usize {
         after_line_end(window, self.bytes.end)
+    }
+
+    pub fn spans_lines(&self, window: &[u8]) -> bool {
+        find_line_end(&window[self.bytes.clone()]).is_some()
     }
 }
 

@@ -1,10 +1,13 @@
 //! Bytes to records: masks, field offsets, chunk boundaries and the header.
 
+mod binding;
 mod boundary;
 mod dialect;
 mod flaws;
+mod head;
 mod header;
 mod index;
+mod layout;
 mod masks;
 mod names;
 mod records;
@@ -14,8 +17,10 @@ mod tail;
 pub use boundary::{LOOK_AHEAD, guess_record_start};
 pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
 pub use flaws::{BadRecord, uncertain_resumption};
-pub use header::{DELIMITERS, HEADER_SEARCH, Head, HeadReader, Layout};
+pub use head::{Head, HeadReader};
+pub use header::{DELIMITERS, HEADER_SEARCH};
 pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row};
+pub use layout::Layout;
 pub use masks::Quoting;
 pub use names::{Wanted, fold_name};
 pub use records::{Ending, Rules};

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use crate::error::{BAD_FILE_FORMAT, Error};
 use crate::options::ColumnOptions;
 
 /// A column that is read from a field.
@@ -70,50 +69,4 @@ fn places<'a>(names: impl Iterator<Item = (usize, &'a str)>) -> HashMap<&'a str,
         };
     }
     places
-}
-
-/// Each column's field, or `None` if the header lacks it.
-pub fn bind_by_name(wanted: &[Wanted], matches: &[Match], fields: usize) -> Result<Vec<Option<usize>>, Error> {
-    let bind = |(column, found): (&Wanted, &Match)| match *found {
-        Match::None => Ok(column.position.filter(|&field| field < fields)),
-        Match::One(field) => Ok(Some(field)),
-        Match::Several(first, second) => {
-            let message = format!("column \"{}\" matches more than one name in the header", column.column);
-            Err(Error::new(BAD_FILE_FORMAT, message)
-                .detail(format!("Fields {} and {} match equally well.", first + 1, second + 1))
-                .hint("Choose one with the column option column_position, or give its exact name with column_name."))
-        }
-    };
-    wanted.iter().zip(matches).map(bind).collect()
-}
-
-/// Each column takes the field at its own place, which must not contradict the header.
-pub fn bind_by_position(wanted: &[Wanted], matches: &[Match]) -> Result<Vec<Option<usize>>, Error> {
-    let bind = |(place, (column, found)): (usize, (&Wanted, &Match))| match *found {
-        Match::One(field) if field != place => {
-            let (name, place, field) = (&column.column, place + 1, field + 1);
-            let message = format!("column \"{name}\" is number {place} in the table but field {field} in the header");
-            Err(Error::new(BAD_FILE_FORMAT, message)
-                .detail(format!("Columns bind by position, as the header lacks {}.", missing_names(wanted, matches)))
-                .hint("Give each column its name in the header with column_name, or its field with column_position."))
-        }
-        _ => Ok(Some(column.position.unwrap_or(place))),
-    };
-    wanted.iter().zip(matches).enumerate().map(bind).collect()
-}
-
-pub fn missing_names(wanted: &[Wanted], matches: &[Match]) -> String {
-    let missing =
-        wanted.iter().zip(matches).filter(|(column, found)| column.position.is_none() && **found == Match::None);
-    list_names(missing.map(|(column, _)| column.names[0].as_str()))
-}
-
-pub fn list_names<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    const MOST_LISTED: usize = 50;
-    let quote = |name: &str| format!("\"{}\"", crate::error::excerpt(name.as_bytes()));
-    let mut listed: Vec<_> = names.take(MOST_LISTED + 1).map(quote).collect();
-    if let Some(beyond) = listed.get_mut(MOST_LISTED) {
-        *beyond = "and more".to_owned();
-    }
-    listed.join(", ")
 }

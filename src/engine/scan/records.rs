@@ -150,10 +150,19 @@ impl Builder<'_> {
         if found.record_ends > 0 && (found.comments || !self.take_regular_rows(found.record_ends)) {
             self.take_records(unseen);
         }
-        let kept = self.stored.min(self.first + self.rules.fields + 1);
-        self.dropped += self.stored - kept;
-        self.stored = kept;
+        if self.stored > self.first + self.rules.fields + 1 {
+            self.drop_extra_separators();
+        }
         found.stray_text
+    }
+
+    /// Keeps just one of the pending record's separators beyond those of a row: the last within the size limit.
+    fn drop_extra_separators(&mut self) {
+        let extra = &mut self.index.separators[self.first + self.rules.fields..self.stored];
+        let limit = self.index.consumed + self.rules.max_record_size;
+        extra[0] = extra[extra.partition_point(|&at| at as usize <= limit).saturating_sub(1)];
+        self.dropped += extra.len() - 1;
+        self.stored -= extra.len() - 1;
     }
 
     /// Checks as far as the last separator, which no character straddles.
@@ -281,7 +290,7 @@ impl Builder<'_> {
         let fields_before = |offset: usize| ends.partition_point(|&separator| (separator as usize) < offset);
         let field = fields_before(end).min(rules.fields);
         // A field that spans lines and then ends properly is no accident.
-        index.halted = self.searched > end && fields_before(start + allowed.len()) > field;
+        index.halted = self.searched > end && fields_before(start + allowed.len()) > fields_before(end);
         index.quoted_line_breaks |= index.halted;
         index.flawed.push(Flawed { flaw: Flaw::Quote { field, fault }, bytes: start..end, rows_before });
 

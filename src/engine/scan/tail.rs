@@ -44,6 +44,10 @@ impl Index {
         self.final_flaws = without_last_flaws.1.flawed;
         self.rows.truncate(place.rows);
         self.flawed.truncate(place.flawed);
+        if self.quoted_line_breaks && start < self.consumed {
+            let any_left = self.records().any(|record| record.spans_lines(&window));
+            self.quoted_line_breaks = any_left;
+        }
         self.lines = self.lines.saturating_sub(count_lines(&window.slice(start..self.consumed)));
         self.consumed = start;
     }
