@@ -2,6 +2,7 @@
 
 pub mod error;
 pub mod expr;
+pub mod infer;
 #[cfg(feature = "fault_injection")]
 pub mod injection;
 pub mod options;

@@ -13,7 +13,7 @@ use crate::options::{OnError, TableOptions};
 use crate::scan::{InstructionSet, Wanted};
 use crate::sink::{Leaders, TopN, aggregate};
 use crate::source::Pin;
-use crate::value::{Column, Zone};
+use crate::value::{Batch, Column, Zone};
 
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -123,12 +123,19 @@ impl Inputs {
     }
 }
 
+/// Is shown every row in place of the sink, on any thread and in no order.
+pub trait Observer: Send + Sync {
+    /// `width` is the number of fields that the file's rows should have.
+    fn observe(&self, batch: &Batch, width: usize);
+}
+
 pub struct Job {
     pub table: Arc<Table>,
     pub query: Arc<Query>,
     pub inputs: Inputs,
     pub settings: Settings,
     pub arguments: Vec<Argument>,
+    pub observer: Option<Arc<dyn Observer>>,
     pub(super) wanted: Vec<Wanted>,
     pub(super) carried: Vec<usize>,
     pub(super) checked: Vec<usize>,
@@ -148,6 +155,6 @@ impl Job {
             _ => None,
         };
         let (wanted, carried, checked) = (table.wanted(), query.carried(&table), checked_columns(&table).collect());
-        Self { table, query, inputs, settings, arguments, wanted, carried, checked, leaders }
+        Self { table, query, inputs, settings, arguments, observer: None, wanted, carried, checked, leaders }
     }
 }

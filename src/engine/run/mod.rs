@@ -10,7 +10,7 @@ mod stream;
 mod worker;
 
 pub use file::{FileView, file_constant};
-pub use job::{Inputs, Job, Query, Settings, Sharing, Sink, Table};
+pub use job::{Inputs, Job, Observer, Query, Settings, Sharing, Sink, Table};
 pub use relay::Relay;
 pub use scan::Scan;
 pub use worker::{Piece, Totals};

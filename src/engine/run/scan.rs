@@ -164,6 +164,14 @@ impl Scan {
         }
     }
 
+    /// For a job with an observer, which leaves no rows.
+    pub fn run_to_end(mut self) -> Result<(), Error> {
+        while let Some(output) = self.next_output()? {
+            output.error.map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+
     /// Takes back a batch whose datums are no longer referred to.
     pub fn recycle(&self, batch: RowBatch) {
         if batch.memory() <= LARGEST_KEPT {

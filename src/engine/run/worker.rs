@@ -180,7 +180,13 @@ impl Feed {
             let batch = Batch::new(&window, rows.clone(), &self.arena);
             let mut evaluator =
                 Evaluator { batch, arguments: &context.job.arguments, zone: context.job.settings.zone.as_deref() };
-            let leaving = feed_batch(context.job, &mut evaluator, self.partial.as_mut());
+            let leaving = match &context.job.observer {
+                Some(observer) => {
+                    observer.observe(&evaluator.batch, view.layout.rules.fields);
+                    &[]
+                }
+                None => feed_batch(context.job, &mut evaluator, self.partial.as_mut()),
+            };
             output.overflow.extend(self.partial.iter_mut().flat_map(Partial::take_overflow));
 
             let mut rejected = Vec::new();

@@ -6,6 +6,9 @@ use super::layout::Layout;
 use crate::error::{BAD_FILE_FORMAT, Error, INVALID_ENCODING, LIMIT_EXCEEDED, excerpt};
 use crate::options::{HeaderMode, TableOptions};
 
+pub const TEXT_AFTER_QUOTE: &str = "text after the closing quote of a CSV field";
+pub const UNTERMINATED_QUOTE: &str = "unterminated CSV quoted field";
+
 /// A flawed record, with what its error needs to know.
 #[derive(Clone, Debug)]
 pub struct BadRecord {
@@ -108,10 +111,10 @@ impl BadRecord {
         };
         let opened = format!("The quote opened on line {}", self.line);
         match fault {
-            QuoteFault::TextAfterClosing => Error::new(BAD_FILE_FORMAT, "text after the closing quote of a CSV field")
+            QuoteFault::TextAfterClosing => Error::new(BAD_FILE_FORMAT, TEXT_AFTER_QUOTE)
                 .detail(format!("{opened} is not closed at the end of a field."))
                 .hint(advice),
-            QuoteFault::NeverClosed => Error::new(BAD_FILE_FORMAT, "unterminated CSV quoted field")
+            QuoteFault::NeverClosed => Error::new(BAD_FILE_FORMAT, UNTERMINATED_QUOTE)
                 .detail(format!("{opened} is never closed."))
                 .hint(format!("The file may have been cut off. {advice}")),
             QuoteFault::OpenTooLong => too_long(options)

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use bumpalo::Bump;
 
+use super::dialect::Dialect;
 use super::index::{Flaw, Index, Record, Row};
 use super::names::{Match, Wanted, match_names};
 use super::records::{Ending, Rules};
@@ -113,11 +114,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn as_header(&self, text: Text, index: &Index, rules: &Rules, row: Row, titles: &[Record]) -> Header {
-        let arena = Bump::new();
-        let fields = || (0..row.fields as usize).map(|field| index.field(text, row, field));
-        let spaced = row.fields > 1 && fields().skip(1).all(|field| field.starts_with(b" "));
-        let unpadded = fields().map(|field| if spaced { field.trim_start_spaces() } else { field });
-        let names: Vec<_> = unpadded.map(|field| printable(&rules.dialect.value(field, &arena))).collect();
+        let (names, spaced) = index.names(text, row, &rules.dialect);
         let matches = match_names(self.wanted, if self.by_name > 0 { &names } else { &[] });
         let named = matches.iter().filter(|&&found| found != Match::None).count();
         let (rules, record) = (rules.clone(), Record { bytes: index.bytes(row), content: Ok(row) });
@@ -153,6 +150,17 @@ impl<'a> Chooser<'a> {
             }
             Some(best) => best.named == 0 && best.names.len() != self.wanted.len(),
         }
+    }
+}
+
+impl Index {
+    /// A row's fields as a header's names, and whether a space follows every delimiter.
+    pub fn names(&self, text: Text, row: Row, dialect: &Dialect) -> (Vec<String>, bool) {
+        let arena = Bump::new();
+        let fields = || (0..row.fields as usize).map(|field| self.field(text, row, field));
+        let spaced = row.fields > 1 && fields().skip(1).all(|field| field.starts_with(b" "));
+        let unpadded = fields().map(|field| if spaced { field.trim_start_spaces() } else { field });
+        (unpadded.map(|field| printable(&dialect.value(field, &arena))).collect(), spaced)
     }
 }
 

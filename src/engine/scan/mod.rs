@@ -16,7 +16,7 @@ mod tail;
 
 pub use boundary::{LOOK_AHEAD, guess_record_start};
 pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
-pub use flaws::{BadRecord, uncertain_resumption};
+pub use flaws::{BadRecord, TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE, uncertain_resumption};
 pub use head::{Head, HeadReader};
 pub use header::{DELIMITERS, HEADER_SEARCH};
 pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row};

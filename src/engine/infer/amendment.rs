@@ -1,0 +1,99 @@
+//! Other ways to read files that fail under the usual rules. One is adopted only if it reads every row and loses none.
+
+use std::path::PathBuf;
+
+use super::request::{Options, Request};
+use super::survey::Survey;
+use super::{Attempt, Notice};
+use crate::error::{BAD_FILE_FORMAT, Error, LIMIT_EXCEEDED};
+use crate::scan::{TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Amendment {
+    BackslashEscapes,
+    /// The end of a long stream is not looked at otherwise, as that means unpacking it twice.
+    StreamFooter,
+    Comments,
+    QuotesAreData,
+    TrailingDelimiter,
+}
+
+use Amendment::*;
+
+impl Amendment {
+    /// `None` if it cannot mend this error, or would overrule the user.
+    fn applied(self, mut options: Options, error: &Error) -> Option<Options> {
+        let is_about_quotes = [TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE].contains(&error.message.as_str())
+            || error.sqlstate == LIMIT_EXCEEDED;
+        let is_about_fields = error.sqlstate == BAD_FILE_FORMAT && !is_about_quotes;
+        let applies = match self {
+            BackslashEscapes => (is_about_quotes || is_about_fields) && options.decide("escape", '\\'),
+            StreamFooter => is_about_fields && !options.has("skip_footer"),
+            Comments => is_about_fields && options.decide("comment", '#'),
+            QuotesAreData => is_about_quotes && !options.has("escape") && options.decide("quote", ""),
+            TrailingDelimiter => is_about_fields && options.decide("ragged_rows", "fit"),
+        };
+        applies.then_some(options)
+    }
+
+    /// Whether an attempt that reads is also right, rather than blind to damage.
+    fn holds(self, request: &Request, attempt: &Attempt, paths: &[PathBuf], mended: &Error) -> bool {
+        let Attempt { agreement, columns, survey } = attempt;
+        match self {
+            BackslashEscapes | StreamFooter => true,
+            // A line that starts with # but has the fields of a row may be one.
+            Comments => {
+                let mut options = agreement.options.clone();
+                options.table.retain(|(name, _)| name != "comment");
+                options.decide("on_error", "ignore");
+                Survey::take(request, &options, columns, paths).is_ok_and(|all| all.rows == survey.rows)
+            }
+            // A quote that is never closed means a cut-off file, except among tabs, which seldom come with quoting.
+            QuotesAreData => {
+                !agreement.has_quoted_fields && (mended.message == TEXT_AFTER_QUOTE || agreement.delimiters == b"\t")
+            }
+            TrailingDelimiter => survey.all_rows_end_in_delimiter,
+        }
+    }
+
+    fn notice(self) -> Option<Notice> {
+        let (message, hint) = match self {
+            BackslashEscapes | StreamFooter => return None,
+            Comments => ("lines that start with # are left out", "The option comment says so."),
+            QuotesAreData => ("quotes are read as data", "If they do enclose fields, the file is damaged."),
+            TrailingDelimiter => (
+                "each row ends in a delimiter that the header lacks",
+                "The option ragged_rows 'fit' drops the empty field after it.",
+            ),
+        };
+        Some(Notice::new(message, hint))
+    }
+}
+
+/// Fails with the fault that the best reading of the files runs into.
+pub fn first_that_reads(request: &Request, mut options: Options, paths: &[PathBuf]) -> Result<Attempt, Error> {
+    let mut error = match Attempt::make(request, options.clone(), paths, &[]) {
+        Err(error) if error.line.is_some() => error,
+        outcome => return outcome,
+    };
+    let mut adopted = Vec::new();
+    for amendment in [BackslashEscapes, StreamFooter, Comments, QuotesAreData, TrailingDelimiter] {
+        let Some(amended) = amendment.applied(options.clone(), &error) else { continue };
+        let tried = [&adopted[..], &[amendment]].concat();
+        match Attempt::make(request, amended.clone(), paths, &tried) {
+            Ok(mut attempt) if amendment.holds(request, &attempt, paths, &error) => {
+                attempt.agreement.notices.extend(amendment.notice());
+                return Ok(attempt);
+            }
+            // These two need no proof, so they can stay while others are tried. Files are read in sorted order.
+            Err(later)
+                if matches!(amendment, BackslashEscapes | StreamFooter)
+                    && (&later.file, later.line) > (&error.file, error.line) =>
+            {
+                (options, error, adopted) = (amended, later, tried);
+            }
+            _ => {}
+        }
+    }
+    Err(error)
+}
