@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Relay;
 use crate::expr::{Argument, Expr};
-use crate::options::{OnError, TableOptions};
+use crate::options::{Meta, OnError, TableOptions};
 use crate::scan::{InstructionSet, Wanted};
 use crate::sink::{Leaders, TopN, aggregate};
 use crate::source::Pin;
-use crate::value::{Batch, Column, Zone};
+use crate::value::{Batch, Column, Type, Zone};
 
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -65,23 +65,22 @@ impl Query {
         if let Sink::Rows { columns, .. } = &self.sink { columns } else { &[] }
     }
 
-    /// The columns of a batch: those returned, then those needed to settle an undecided row.
-    pub fn carried(&self, table: &Table) -> Vec<usize> {
+    fn carried(&self, table: &Table, checked: &[usize]) -> Vec<usize> {
         let mut needed = vec![false; table.columns.len()];
         self.exprs().iter().flat_map(|expr| expr.columns()).for_each(|column| needed[column] = true);
-        checked_columns(table).for_each(|column| needed[column] = true);
+        checked.iter().for_each(|&column| needed[column] = true);
         self.returned().iter().for_each(|&column| needed[column] = false);
         self.returned().iter().copied().chain((0..needed.len()).filter(|&column| needed[column])).collect()
     }
 }
 
 /// If bad values are passed over, which rows exist must not depend on the columns that a query reads.
-pub(super) fn checked_columns(table: &Table) -> impl Iterator<Item = usize> {
-    let is_checked = |column: &Column| {
-        let cannot_be_bad = column.fast_type() == Some(crate::value::Type::Text(None));
-        table.options.on_error != OnError::Stop && !cannot_be_bad
+fn checked_columns(table: &Table, ascii_only: bool) -> Vec<usize> {
+    let can_be_bad = |column: &Column| {
+        column.options.meta != Some(Meta::Record) && (ascii_only || column.fast_type() != Some(Type::Text(None)))
     };
-    table.columns.iter().enumerate().filter(move |(_, column)| is_checked(column)).map(|(number, _)| number)
+    let is_checked = |&number: &usize| table.options.on_error != OnError::Stop && can_be_bad(&table.columns[number]);
+    (0..table.columns.len()).filter(is_checked).collect()
 }
 
 #[derive(Clone)]
@@ -137,7 +136,8 @@ pub struct Job {
     pub arguments: Vec<Argument>,
     pub observer: Option<Arc<dyn Observer>>,
     pub(super) wanted: Vec<Wanted>,
-    pub(super) carried: Vec<usize>,
+    /// The columns of a batch: those returned, then those needed to settle an undecided row.
+    pub carried: Vec<usize>,
     pub(super) checked: Vec<usize>,
     pub(super) leaders: Option<Leaders>,
 }
@@ -154,7 +154,8 @@ impl Job {
             Sink::Rows { top: Some(top), .. } => Leaders::new(top, &arguments),
             _ => None,
         };
-        let (wanted, carried, checked) = (table.wanted(), query.carried(&table), checked_columns(&table).collect());
+        let checked = checked_columns(&table, settings.ascii_only);
+        let (wanted, carried) = (table.wanted(), query.carried(&table, &checked));
         Self { table, query, inputs, settings, arguments, observer: None, wanted, carried, checked, leaders }
     }
 }

@@ -1,0 +1,92 @@
+//! Converts the values that the engine left undecided, with their types' own input functions.
+
+use std::ffi::c_char;
+use std::ptr::null_mut;
+
+use csvfdw_engine::error::Error;
+use csvfdw_engine::options::DateOrder;
+use csvfdw_engine::value::{Column, Reading, hint};
+use pgrx::pg_sys::{self, Datum};
+
+use crate::pg::input::{InputFunction, with_date_settings};
+use crate::pg::zone::TimeZone;
+use crate::pg::{Failure, Result, text, types};
+use crate::table::ForeignTable;
+
+/// The outer `Err` fails the query; the inner one is a bad value, which `on_error` may pass over.
+pub type Conversion = Result<Result<Option<Datum>>>;
+
+pub struct Converter {
+    input: InputFunction,
+    /// For a type that holds dates, the input function under any domain.
+    date_input: Option<InputFunction>,
+    zone: TimeZone,
+    survives_errors: bool,
+}
+
+impl Converter {
+    /// Unless it `survives_errors`, a bad value must fail the query. `memory` must outlive the result.
+    pub fn new(table: &ForeignTable, column: usize, survives_errors: bool, memory: pg_sys::MemoryContext) -> Self {
+        let sql_type = table.attributes[column].sql_type;
+        Self {
+            input: InputFunction::of_type(sql_type, memory),
+            date_input: types::holds_dates(sql_type.0)
+                .then(|| InputFunction::of_type(types::base_type(sql_type), memory)),
+            zone: table.zones[column],
+            survives_errors,
+        }
+    }
+
+    /// `field` is UTF-8, or `None` for NULL, which a domain may refuse.
+    pub fn convert(&mut self, column: &Column, reading: Option<&Reading>, field: Option<&[u8]>) -> Conversion {
+        let respelled = match field.zip(reading).map(|(field, reading)| reading.respell(field)) {
+            Some(Ok(respelled)) => respelled,
+            Some(Err(bad)) => return Ok(Err(Error::new(bad.sqlstate, bad.message).hint(bad.hint).into())),
+            None => field.map(Into::into),
+        };
+        let text = match respelled.map_or(Ok(null_mut()), |respelled| text::to_database(&respelled)) {
+            Ok(text) => text,
+            Err(failure) => {
+                let hint =
+                    "The database's encoding lacks this character. To leave such rows out, set on_error 'ignore'.";
+                return Ok(Err(failure.map(|error| error.hint(hint))));
+            }
+        };
+        let spelling = &column.options.spelling;
+        let converted = match spelling.date_order {
+            _ if self.date_input.is_none() || text.is_null() => self.call(text)?,
+            None if self.depends_on_date_order(text)? => return Ok(Err(ambiguous_date(field.unwrap_or_default()))),
+            order => with_date_settings(order.unwrap_or(DateOrder::Mdy), self.zone, || self.call(text))?,
+        };
+        Ok(converted.map_err(|failure| {
+            let is_constraint = failure.error.sqlstate.starts_with("23");
+            failure.map(|error| match field.filter(|_| !is_constraint) {
+                Some(field) => error.hint(hint(column.base_type, spelling, field)),
+                None => error.hint("To leave out rows that the column's domain refuses, set on_error 'ignore'."),
+            })
+        }))
+    }
+
+    fn call(&mut self, text: *mut c_char) -> Conversion {
+        if self.survives_errors { self.input.try_call(text) } else { Ok(self.input.call(text)) }
+    }
+
+    fn depends_on_date_order(&mut self, text: *mut c_char) -> Result<bool> {
+        let Some(input) = &mut self.date_input else { return Ok(false) };
+        let mut read =
+            |order| Ok::<_, Failure>(with_date_settings(order, self.zone, || input.try_call(text))?.ok().flatten());
+        let (first, others) = (read(DateOrder::Mdy)?, [read(DateOrder::Dmy)?, read(DateOrder::Ymd)?]);
+        Ok(others
+            .into_iter()
+            .any(|other| first.zip(other).map_or(first.is_some() || other.is_some(), |(a, b)| !input.same(a, b))))
+    }
+}
+
+fn ambiguous_date(field: &[u8]) -> Failure {
+    Error::new(
+        "22007",
+        format!("date \"{}\" depends on the order of day, month and year", csvfdw_engine::error::excerpt(field)),
+    )
+    .hint("Set date_order to 'DMY', 'MDY' or 'YMD', or give the pattern with date_format.")
+    .into()
+}

@@ -1,0 +1,112 @@
+//! Evaluating expressions with PostgreSQL's executor, and the memory of one row.
+
+use csvfdw_engine::value::{Type, Value};
+use pgrx::pg_sys::{self, Datum, Oid};
+
+use super::node::{Node, list};
+use super::slot::Slot;
+use super::types;
+
+/// Memory that is current while one row is worked on, and emptied before the next.
+#[derive(Clone, Copy)]
+pub struct RowMemory(pg_sys::MemoryContext);
+
+impl RowMemory {
+    /// Runs `work` with new memory of this kind, which is gone afterwards.
+    pub fn temporary<T>(work: impl FnOnce(Self) -> T) -> T {
+        let mut context = pgrx::PgMemoryContexts::new("csvfdw row");
+        // SAFETY: `work` does not outlive the context.
+        unsafe { context.switch_to(|context| work(Self(context.value()))) }
+    }
+
+    /// Frees all that was allocated for the last row.
+    pub fn reset(self) {
+        // SAFETY: it is a live context.
+        unsafe { pg_sys::MemoryContextReset(self.0) };
+    }
+}
+
+/// Where a plan node evaluates expressions.
+#[derive(Clone, Copy)]
+pub struct Context(*mut pg_sys::ExprContext);
+
+/// An expression that is ready to run.
+pub struct Prepared {
+    state: *mut pg_sys::ExprState,
+    sql_type: (Oid, i32),
+}
+
+/// Conditions that must all hold.
+pub struct Conditions(*mut pg_sys::ExprState);
+
+fn executable(node: Node) -> Node {
+    let copy = node.copy();
+    // SAFETY: it is an expression, and this copy is ours to change.
+    unsafe { pg_sys::fix_opfuncids(copy.as_ptr()) };
+    copy
+}
+
+impl Prepared {
+    /// With no parent plan, it reads columns from whichever slot it is given.
+    pub fn new(node: Node) -> Self {
+        // SAFETY: it is an expression.
+        let state = unsafe { pg_sys::ExecInitExpr(executable(node).as_ptr(), std::ptr::null_mut()) };
+        Self { state, sql_type: node.sql_type() }
+    }
+}
+
+impl Conditions {
+    pub fn new(nodes: &[Node]) -> Self {
+        // SAFETY: they are boolean expressions.
+        Self(unsafe { pg_sys::ExecInitQual(list(nodes.iter().copied().map(executable)), std::ptr::null_mut()) })
+    }
+}
+
+impl Context {
+    /// # Safety
+    /// `context` must outlive the result.
+    pub unsafe fn new(context: *mut pg_sys::ExprContext) -> Self {
+        Self(context)
+    }
+
+    pub fn row_memory(self) -> RowMemory {
+        // SAFETY: the context is alive.
+        RowMemory(unsafe { (*self.0).ecxt_per_tuple_memory })
+    }
+
+    /// `row` has the columns that the conditions refer to.
+    pub fn holds(self, conditions: &Conditions, row: Slot) -> bool {
+        // SAFETY: the executor checks the slot's column types on first use.
+        unsafe {
+            (*self.0).ecxt_scantuple = row.as_ptr();
+            pg_sys::ExecQual(conditions.0, self.0)
+        }
+    }
+
+    fn datum(self, expr: &Prepared, row: Slot) -> Option<Datum> {
+        let mut is_null = false;
+        // SAFETY: as above.
+        let datum = unsafe {
+            (*self.0).ecxt_scantuple = row.as_ptr();
+            pg_sys::ExecEvalExprSwitchContext(expr.state, self.0, &mut is_null)
+        };
+        (!is_null).then_some(datum)
+    }
+
+    /// The expression must be of a type that the engine has.
+    pub fn value(self, expr: &Prepared, row: Slot) -> Value {
+        // SAFETY: the datum is of the expression's type.
+        unsafe { types::to_value(self.datum(expr, row), engine_type(expr.sql_type)) }
+    }
+
+    /// The same for an array of such a type. `None` if it is NULL.
+    pub fn values(self, expr: &Prepared, row: Slot) -> Option<Vec<Value>> {
+        let element = types::element_type(expr.sql_type.0);
+        // SAFETY: the datum is of the expression's type.
+        self.datum(expr, row).map(|array| unsafe { types::to_values(array, element, engine_type((element, -1))) })
+    }
+}
+
+fn engine_type(sql_type: (Oid, i32)) -> Type {
+    types::fast_type(sql_type).expect("only the engine's types are pushed down")
+}

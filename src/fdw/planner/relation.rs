@@ -1,0 +1,101 @@
+//! What is decided about one table in one query.
+
+use csvfdw_engine::options::OnError;
+use csvfdw_engine::run::{Query, Sink};
+use csvfdw_engine::sink::TopN;
+use pgrx::pg_sys::{CmdType, LimitOption};
+
+use super::cost::Size;
+use crate::pg::node::Node;
+use crate::pg::planning::Planning;
+use crate::plan::{Plan, Role};
+use crate::pushdown::{Filter, Ordering, Refusal, Translator, push_top_n, split_conditions};
+use crate::settings;
+use crate::table::ForeignTable;
+
+pub struct Relation {
+    pub table: ForeignTable,
+    /// Its place in the range table.
+    pub number: u32,
+    pub filter: Filter,
+    pub arguments: Vec<(Node, Role)>,
+    pub size: Size,
+    /// What the rest of the query needs of each row.
+    outputs: Vec<Node>,
+    top: Option<(TopN, Vec<Node>)>,
+    /// The clauses that are not pushed down, each with any expression at fault.
+    pub refusals: Vec<(&'static str, Option<Node>, Refusal)>,
+}
+
+/// A program may not be run twice at once, and each worker would report the rows that `on_error` passes over.
+pub fn is_parallel_safe(table: &ForeignTable) -> bool {
+    table.options().program.is_none() && table.options().on_error == OnError::Stop
+}
+
+impl Relation {
+    pub fn new(planning: Planning, table: ForeignTable) -> Self {
+        let number = planning.rel().relid;
+        let mut translator = Translator::new(&table, number, Vec::new());
+        let filter = split_conditions(&mut translator, &planning.conditions());
+        let (mut top, mut refusals) = (None, Vec::new());
+        if let Some(ordering) = limited_ordering(planning) {
+            let mut attempt = translator.clone();
+            let pushed = match () {
+                () if !settings::TOP_N_PUSHDOWN.get() => Err((None, Refusal::TopNOff)),
+                () if !filter.local.is_empty() => Err((None, Refusal::LocalFilter)),
+                () => push_top_n(&mut attempt, &ordering),
+            };
+            match pushed {
+                Ok(pushed) => {
+                    let keys = ordering.keys.iter().take(pushed.keys.len()).map(|&(key, _)| key).collect();
+                    (top, translator) = (Some((pushed, keys)), attempt);
+                }
+                Err((culprit, refusal)) => refusals.push(("ORDER BY with LIMIT", culprit, refusal)),
+            }
+        }
+        let (arguments, size) = (translator.arguments, Size::estimate(planning, &table, &filter));
+        Self { table, number, filter, arguments, size, outputs: planning.outputs(), top, refusals }
+    }
+
+    /// A plan that feeds `sink` with the rows that pass the pushed conditions, and its `fdw_exprs`.
+    pub fn plan(&self, filter: &Filter, sink: Sink, arguments: &[(Node, Role)]) -> (Plan, Vec<Node>) {
+        let mut plan = Plan::new(self.table.oid, self.number, Query { filter: filter.exprs.clone(), sink });
+        plan.filter = plan.add_all(filter.pushed.iter().copied());
+        plan.file_filter = plan.add_all(filter.for_files.iter().copied());
+        plan.roles = arguments.iter().map(|&(_, role)| role).collect();
+        (plan, arguments.iter().map(|&(node, _)| node.copy()).collect())
+    }
+
+    /// `local` are the conditions that PostgreSQL will try on the rows.
+    pub fn plan_rows(&self, local: &[Node]) -> (Plan, Vec<Node>) {
+        let mut is_needed = vec![false; self.table.attributes.len()];
+        let vars = self.outputs.iter().chain(local).flat_map(|node| node.vars());
+        for var in vars.filter(|var| var.varno as u32 == self.number) {
+            match var.varattno {
+                0 => is_needed.fill(true),
+                attribute => self.table.column_of(attribute).into_iter().for_each(|column| is_needed[column] = true),
+            }
+        }
+        let columns = (0..is_needed.len()).filter(|&column| is_needed[column]).collect();
+        let (top, keys) = self.top.clone().unzip();
+        let (mut plan, arguments) = self.plan(&self.filter, Sink::Rows { columns, top }, &self.arguments);
+        plan.sort_keys = plan.add_all(keys.unwrap_or_default());
+        self.filter.local.iter().for_each(|&(condition, refusal)| plan.refuse("a condition", Some(condition), refusal));
+        self.refusals.iter().for_each(|&(clause, culprit, refusal)| plan.refuse(clause, culprit, refusal));
+        (plan, arguments)
+    }
+}
+
+/// The query's ORDER BY and LIMIT, if they apply straight to this relation's rows.
+fn limited_ordering(planning: Planning) -> Option<Ordering> {
+    let query = planning.query();
+    let changes_rows = query.hasAggs || query.hasWindowFuncs || query.hasTargetSRFs || planning.info().hasHavingQual;
+    let has_other_clauses = ![query.groupClause, query.groupingSets, query.distinctClause, query.rowMarks]
+        .iter()
+        .all(|list| list.is_null());
+    let is_plain =
+        query.commandType == CmdType::CMD_SELECT && !changes_rows && !has_other_clauses && planning.is_only_input();
+    let limit = Node::new(query.limitCount).filter(|_| is_plain && !query.sortClause.is_null())?;
+    let with_ties = query.limitOption == LimitOption::LIMIT_OPTION_WITH_TIES;
+    Some(Ordering { keys: planning.sort_keys(), limit, offset: Node::new(query.limitOffset), with_ties })
+}

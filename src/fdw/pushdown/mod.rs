@@ -1,0 +1,67 @@
+//! Turns PostgreSQL's expressions into the engine's, or says why not. It is an allow-list: only what the engine
+//! computes exactly as PostgreSQL does is pushed down.
+
+mod aggregate;
+mod calls;
+mod expr;
+mod filter;
+mod top;
+
+pub use aggregate::{GroupingRequest, push_grouping};
+pub use expr::Translator;
+pub use filter::{Filter, split_conditions};
+use serde::{Deserialize, Serialize};
+pub use top::{Ordering, push_top_n};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Refusal {
+    FiltersOff,
+    AggregatesOff,
+    TopNOff,
+    Type,
+    Function,
+    Construct,
+    NotAColumn,
+    Volatile,
+    Subquery,
+    TooLarge,
+    Nondeterministic,
+    CollationOrder,
+    VaryingOperand,
+    AfterLocalFilter,
+    LocalFilter,
+    RealSum,
+    OrderedAggregate,
+    PartialState,
+    GroupingSets,
+    Ungrouped,
+    UncheckedColumn,
+}
+
+impl Refusal {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::FiltersOff => "csvfdw.enable_filter_pushdown is off",
+            Self::AggregatesOff => "csvfdw.enable_aggregate_pushdown is off",
+            Self::TopNOff => "csvfdw.enable_topn_pushdown is off",
+            Self::Type => "only PostgreSQL converts this type or domain",
+            Self::Function => "the scan lacks this function, operator or cast for these types",
+            Self::Construct => "the scan lacks this kind of expression",
+            Self::NotAColumn => "it reads something other than a stored column of this table",
+            Self::Volatile => "it is volatile",
+            Self::Subquery => "it depends on a subquery",
+            Self::TooLarge => "it is too large",
+            Self::Nondeterministic => "the collation is nondeterministic",
+            Self::CollationOrder => "text is ordered only in the C collation",
+            Self::VaryingOperand => "the pattern, list or unit is not a constant",
+            Self::AfterLocalFilter => "it may raise an error, and follows a condition that is not pushed down",
+            Self::LocalFilter => "a condition is not pushed down",
+            Self::RealSum => "a sum of real depends too much on the order of rows",
+            Self::OrderedAggregate => "it has ORDER BY, or DISTINCT outside count, min and max",
+            Self::PartialState => "its partial state is internal to PostgreSQL",
+            Self::GroupingSets => "it has grouping sets",
+            Self::Ungrouped => "the output needs more than the keys and aggregates",
+            Self::UncheckedColumn => "on_error needs PostgreSQL to check a column of every row",
+        }
+    }
+}
