@@ -1,6 +1,9 @@
 //! The whole engine over real files, against an oracle and against answers written by hand.
 
+mod cases;
+mod changes;
 mod properties;
+mod queries;
 mod support;
 
 use proptest::test_runner::{Config, RngSeed};
