@@ -138,7 +138,9 @@ fn filter(criterion: &mut Criterion) {
             let rows = batch.all_rows();
             Evaluator { batch, arguments: &arguments, zone: None }.select(&condition, rows).len()
         };
-        group.bench_function(name, |bencher| bencher.iter(|| (0..ROWS).step_by(BATCH_ROWS).map(&mut select).sum::<usize>()));
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| (0..ROWS).step_by(BATCH_ROWS).map(&mut select).sum::<usize>())
+        });
     }
 }
 

@@ -68,7 +68,9 @@ fn naive(ty: Type, text: &str) -> Option<Value> {
         Type::Numeric(modifier) => {
             let (whole, fraction) = trimmed.split_once('.').unwrap_or((trimmed, ""));
             let exact = Decimal::new(format!("{whole}{fraction}").parse().ok()?, fraction.len().try_into().ok()?)?;
-            Value::Decimal(modifier.map_or(exact, |(precision, scale)| exact.fitted(precision, scale).expect("it fits")))
+            Value::Decimal(
+                modifier.map_or(exact, |(precision, scale)| exact.fitted(precision, scale).expect("it fits")),
+            )
         }
         Type::Text(None) => Value::Bytes(text.into()),
         Type::Date if is_iso => Value::Int(trimmed.parse::<Date>().ok()?.duration_since(EPOCH).as_hours() / 24),

@@ -39,13 +39,20 @@ fn check(cases: &[(&str, &[u8], &str)]) {
 fn ways() -> impl Iterator<Item = Way> {
     let plain = Way::default();
     let sets = InstructionSet::available().map(move |instructions| Way { instructions, ..plain });
-    sets.chain([Way { gzip: true, ..plain }, Way { chunk_size: 1, threads: 3, ..plain }, Way { chunk_size: 5, threads: 2, shared: true, ..plain }])
+    sets.chain([
+        Way { gzip: true, ..plain },
+        Way { chunk_size: 1, threads: 3, ..plain },
+        Way { chunk_size: 5, threads: 2, shared: true, ..plain },
+    ])
 }
 
 fn written(event: &Event) -> String {
     match event {
         Event::Row(line, values) => {
-            format!("{line}={}", values.iter().map(|value| value.as_deref().unwrap_or("~")).collect::<Vec<_>>().join("|"))
+            format!(
+                "{line}={}",
+                values.iter().map(|value| value.as_deref().unwrap_or("~")).collect::<Vec<_>>().join("|")
+            )
         }
         Event::Rejected(line, fault) => format!("{line}?{fault:?}"),
         Event::Failed(line, fault) => format!("{line}!{fault:?}"),

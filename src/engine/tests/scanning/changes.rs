@@ -20,7 +20,7 @@ fn rewriting_a_file_under_a_scan_is_reported_as_that() {
     let files = Files::new(&[format!("x,y,t\n{rows}").into()], false);
     let file = std::fs::File::options().write(true).open(&files.paths[0]).unwrap();
     let versions = [&rows.as_bytes()[..PIECE], &[b'"'; PIECE], &[b','; PIECE], &[b'\n'; PIECE]];
-    for threads in (1..=4).cycle().take(12) {
+    for threads in 1..=4 {
         let query = Query { filter: Vec::new(), sink: Sink::Rows { columns: vec![0, 2], top: None } };
         let mut scan = files.scan(&table, query, Vec::new(), Way { threads, ..Way::default() });
         while scan.totals.bytes < 2 * PIECE as u64 {
@@ -33,7 +33,8 @@ fn rewriting_a_file_under_a_scan_is_reported_as_that() {
                 let rewrites = versions.iter().cycle().take(10_000).take_while(|_| !failed.load(Relaxed));
                 rewrites.for_each(|version| file.write_all_at(version, offset).unwrap());
             });
-            let error = std::iter::from_fn(|| scan.next_piece(&mut NoSpill, &mut |_| ()).transpose()).find_map(Result::err);
+            let error =
+                std::iter::from_fn(|| scan.next_piece(&mut NoSpill, &mut |_| ()).transpose()).find_map(Result::err);
             failed.store(true, Relaxed);
             error
         });

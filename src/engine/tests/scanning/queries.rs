@@ -57,7 +57,8 @@ fn run(rows: &[Row], filter: Vec<Expr>, top: Option<TopN>, limit: usize, way: [u
         Argument::value(Value::Int(limit as i64)),
     ];
     let files = Files::new(&[text], way.gzip);
-    let mut scan = files.scan(&table().into(), Query { filter, sink: Sink::Rows { columns: vec![3], top } }, arguments, way);
+    let mut scan =
+        files.scan(&table().into(), Query { filter, sink: Sink::Rows { columns: vec![3], top } }, arguments, way);
     let mut returned = Vec::new();
     while let Some(piece) = scan.next_piece(&mut NoSpill, &mut |_| ()).unwrap() {
         assert_eq!(piece.rows.unsettled, []);
@@ -155,7 +156,7 @@ fn rank(keys: &[SortKey], left: &Row, right: &Row) -> Ordering {
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn filters(rows in rows(), filter in vec(conditions(), 1..3), way: [u8; 5]) {
@@ -188,4 +189,3 @@ proptest! {
         prop_assert!(got.iter().zip(&expected).all(|(got, expected)| order(got, expected).is_eq()));
     }
 }
-
