@@ -14,7 +14,9 @@ use crate::scan::{
 use crate::text::{PADDING, Text};
 
 /// Offsets within a window are 32 bits.
-const LARGEST_WINDOW: u64 = 3 << 30;
+const LARGEST_WINDOW: usize = 3 << 30;
+/// What may be held back as a possible footer or trailing empty rows, besides two records of the greatest size.
+const LONGEST_TAIL: usize = 32 << 20;
 
 /// A window whose start has been confirmed. Its records are in the index.
 pub struct Confirmed<'a> {
@@ -46,12 +48,16 @@ impl<'a> Turn<'a> {
     }
 
     /// Whether this much pending text is worth indexing. If not, the baton goes on as it came.
-    fn is_worth_indexing(&mut self, pending: u64, ending: Ending) -> Result<bool, Error> {
-        if pending > LARGEST_WINDOW {
-            return Err(Error::new(LIMIT_EXCEEDED, "too much text at the end of the file is undecided")
-                .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'."));
+    fn is_worth_indexing(&mut self, view: &FileView, pending: u64, ending: Ending) -> Result<bool, Error> {
+        let allowed = LONGEST_TAIL + 2 * view.layout.rules.max_record_size + view.chunk_size;
+        if pending > allowed.min(LARGEST_WINDOW) as u64 {
+            return Err(Error::new(LIMIT_EXCEEDED, "too many lines may be a footer or trailing empty rows")
+                .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'.")
+                .file(&view.name)
+                .line(view.first_line + self.baton.lines));
         }
         let worth = ending != Ending::More || pending >= self.baton.retry_length;
+        // Until `finish`, a failure must halt the file.
         self.next.halted = worth;
         Ok(worth)
     }
@@ -140,7 +146,7 @@ pub fn index_chunk<'a>(
     let (seen, end, ending, indexed_from) = guess.flatten()?;
 
     let start = lane.rows.start + turn.baton.offset;
-    if !turn.is_worth_indexing(end.saturating_sub(start), ending).map_err(|error| error.file(&lane.view.name))? {
+    if !turn.is_worth_indexing(&lane.view, end.saturating_sub(start), ending)? {
         return Ok(None);
     }
     let text = if start >= nominal.start {
@@ -176,7 +182,7 @@ pub fn index_block<'a>(
     let mut left_over = lock(&lane.left_over);
     if !left_over.is_empty() {
         left_over.extend_from_slice(&text);
-        if !turn.is_worth_indexing(left_over.len() as u64, *ending).map_err(|error| error.file(&lane.view.name))? {
+        if !turn.is_worth_indexing(&lane.view, left_over.len() as u64, *ending)? {
             return Ok(None);
         }
         *joined = std::mem::take(&mut left_over);

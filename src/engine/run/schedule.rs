@@ -34,35 +34,42 @@ enum Work {
 
 pub struct Done {
     place: Place,
-    /// Unless the task's place passes to a block.
-    output: Result<Output, Block>,
+    product: Product,
     /// For tasks that held their file's supply, what is left of it.
     supply: Option<Supply>,
+}
+
+enum Product {
+    Output(Output),
+    /// It takes over the task's place, and has yet to be scanned.
+    Block(Block),
 }
 
 impl Task {
     pub fn run(self, worker: &mut Worker, context: &Context) -> Done {
         let Context { job, spares, stopped } = *context;
-        let (output, supply) = match self.work {
-            Work::Chunk(lane, chunk) => (Ok(worker.scan_chunk(context, &lane, chunk)), None),
-            Work::Block(block) => (Ok(worker.scan_block(context, block)), None),
+        let (product, supply) = match self.work {
+            Work::Chunk(lane, chunk) => (Product::Output(worker.scan_chunk(context, &lane, chunk)), None),
+            Work::Block(block) => (Product::Output(worker.scan_block(context, block)), None),
             Work::Open => match file::open(job, self.place.0, &mut worker.buffers[0], stopped) {
-                Ok(Opened::Plain(lane)) => (Ok(Output::default()), Some(Supply::Plain(lane))),
-                Ok(Opened::Stream(feeder)) => (Ok(Output::default()), Some(Supply::Stream(feeder))),
-                Ok(Opened::Nothing { bytes }) => (Ok(empty_file(bytes)), Some(Supply::Spent)),
-                Err(error) => (Ok(Output::failed(error)), Some(Supply::Spent)),
+                Ok(Opened::Plain(lane)) => (Product::Output(Output::default()), Some(Supply::Plain(lane))),
+                Ok(Opened::Stream(feeder)) => (Product::Output(Output::default()), Some(Supply::Stream(feeder))),
+                Ok(Opened::Nothing { bytes }) => (Product::Output(empty_file(bytes)), Some(Supply::Spent)),
+                Err(error) => (Product::Output(Output::failed(error)), Some(Supply::Spent)),
             },
             Work::Read(mut feeder) => {
                 let bytes = lock(&spares.blocks).pop().unwrap_or_default();
                 match feeder.read(job, bytes, stopped) {
-                    Ok(Some(block)) if block.ending == Ending::More => (Err(block), Some(Supply::Stream(feeder))),
-                    Ok(Some(last)) => (Err(last), Some(Supply::Spent)),
-                    Ok(None) => (Ok(empty_file(Some(0))), Some(Supply::Spent)),
-                    Err(error) => (Ok(Output::failed(error)), Some(Supply::Spent)),
+                    Ok(Some(block)) if block.ending == Ending::More => {
+                        (Product::Block(block), Some(Supply::Stream(feeder)))
+                    }
+                    Ok(Some(last)) => (Product::Block(last), Some(Supply::Spent)),
+                    Ok(None) => (Product::Output(empty_file(Some(0))), Some(Supply::Spent)),
+                    Err(error) => (Product::Output(Output::failed(error)), Some(Supply::Spent)),
                 }
             }
         };
-        Done { place: self.place, output, supply }
+        Done { place: self.place, product, supply }
     }
 }
 
@@ -123,6 +130,7 @@ impl Schedule {
     /// Reading a stream comes first, as only one thread at a time can do it.
     pub fn next_task(&mut self, is_backend: bool) -> Option<Task> {
         let (has_room, first_open) = (self.has_room(1), self.open.keys().next().copied());
+        // The file that the backend waits for goes on even when later ones have used up the room.
         let awaited = first_open.filter(|&file| self.outputs.keys().next().is_none_or(|place| place.0 > file));
         let may_read = self.blocks.len() < WAITING_BLOCKS.max(self.threads);
         let next = self.open.iter().find(|&(&file, supply)| match supply {
@@ -164,14 +172,14 @@ impl Schedule {
         };
     }
 
-    pub fn complete(&mut self, Done { place, output, supply }: Done) {
+    pub fn complete(&mut self, Done { place, product, supply }: Done) {
         supply.into_iter().for_each(|supply| self.resupply(place.0, supply));
-        match output {
-            Ok(output) => {
+        match product {
+            Product::Output(output) => {
                 self.waiting_bytes += output.memory();
                 self.outputs.insert(place, Some(output));
             }
-            Err(block) => self.blocks.push_back((place, block)),
+            Product::Block(block) => self.blocks.push_back((place, block)),
         }
     }
 

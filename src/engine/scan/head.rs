@@ -9,9 +9,12 @@ use super::layout::Layout;
 use super::names::Wanted;
 use super::records::{Ending, Rules};
 use super::simd::InstructionSet;
-use crate::error::{BAD_FILE_FORMAT, Error};
+use crate::error::{BAD_FILE_FORMAT, Error, LIMIT_EXCEEDED};
 use crate::options::{HeaderMode, TableOptions};
 use crate::text::Text;
+
+/// Bounds the text that is held while the header is sought.
+const MOST_ABOVE_HEADER: usize = 16 << 20;
 
 /// Reads the top of a file from as many pieces of text as it takes.
 pub struct HeadReader<'a> {
@@ -69,8 +72,12 @@ impl<'a> HeadReader<'a> {
             let delimiter = possible_delimiters(self.options)[0];
             return Ok(Head::Read(self.layout(delimiter, Binding::in_order(self.wanted.len()), None)));
         }
-        let header = match Chooser::new(self.options, self.wanted, self.instructions).choose(*text, ending) {
+        let top = text.slice(0..self.options.max_record_size + MOST_ABOVE_HEADER);
+        let is_cut = top.len() < text.len();
+        let chooser = Chooser::new(self.options, self.wanted, self.instructions);
+        let header = match chooser.choose(top, if is_cut { Ending::Unfinished } else { ending }) {
             Choice::Pending => return Ok(Head::Incomplete),
+            Choice::NoRecords if is_cut => return Err(blank_top(top.len()).line(self.line)),
             Choice::NoRecords if self.options.allow_empty || !has_header => return Ok(Head::Empty),
             Choice::NoRecords => return Err(empty_file().line(self.line)),
             Choice::Flawed(record) => return Err(self.flaw_error(*text, &record)),
@@ -92,12 +99,13 @@ impl<'a> HeadReader<'a> {
         let (mut index, wanted) = (Index::default(), self.records_to_skip.min(u32::MAX.into()) as usize);
         index.build(*text, &Rules { survives_flaws: true, ..rules.clone() }, ending, wanted);
         let found = index.rows.len() + index.flawed.len();
-        let Some(last) = index.records().take(wanted).last() else { return Ok(()) };
-        if index.halted && found <= wanted {
-            return Err(self.flaw_error(*text, &last));
-        }
+        let end = match index.records().take(wanted).last() {
+            Some(last) if index.halted && found <= wanted => return Err(self.flaw_error(*text, &last)),
+            Some(last) if found >= wanted => last.next_start(text),
+            _ => index.consumed,
+        };
         self.records_to_skip -= found.min(wanted) as u64;
-        self.consume(text, last.next_start(text));
+        self.consume(text, end);
         Ok(())
     }
 
@@ -128,6 +136,11 @@ impl<'a> HeadReader<'a> {
 fn empty_file() -> Error {
     Error::new(BAD_FILE_FORMAT, "file has no header, as it is empty")
         .hint("To read an empty file as no rows, set allow_empty 'true'.")
+}
+
+fn blank_top(length: usize) -> Error {
+    Error::new(LIMIT_EXCEEDED, format!("file has no record in its first {length} bytes"))
+        .hint("To leave out a great many blank lines or comments at the top, set skip.")
 }
 
 fn full_title(header_line: u64) -> Error {

@@ -5,7 +5,7 @@ use csvfdw_engine::scan::InstructionSet;
 use csvfdw_engine::value::Type;
 
 use crate::support::driver::{self, Way};
-use crate::support::oracle::Event;
+use crate::support::oracle::{Event, Fault};
 
 /// `declaration` is words such as `a`, `b:column_position=1` and `skip=2`. `expected` has `1=x|y` for a row on line 1,
 /// with `~` for NULL, `2?Fault` for a rejected record and `3!Fault` for an error, then perhaps ` // ` and some words
@@ -122,6 +122,22 @@ fn bad_records() {
         ("a b on_error=ignore", b"a,b\n1,\"\n\"\n2,\"x\n3,4\n", "2=1|\n 4!Uncertain"),
         ("a b on_error=ignore", b"a,b\n1,\"x\"y\n2,3\n4,\"\n\"\n", "2?TextAfterQuote 3=2|3 2!Uncertain"),
     ]);
+}
+
+/// What waits on later text is held in memory, so there is a limit to it.
+#[test]
+fn endless_blank_lines_are_refused() {
+    let options = TableOptions { max_record_size: 4096, ..TableOptions::default() };
+    let table = driver::table(
+        options,
+        ["a", "b"].map(|name| driver::column(name, Type::Text(None), ColumnOptions::default())).into(),
+    );
+    let blanks = format!("{:4000}\n", "").repeat(9000);
+    for (top, line, hint) in [("", 1, "skip"), ("a,b\n,\n", 2, "empty_rows")] {
+        let outcome = driver::select_all(&table, &[format!("{top}{blanks}").into()], Way::default());
+        assert_eq!(outcome.events, [(0, Event::Failed(line, Fault::TooLong))]);
+        assert!(outcome.errors[0].hint.as_ref().is_some_and(|given| given.contains(hint)));
+    }
 }
 
 #[test]
