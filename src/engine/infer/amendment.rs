@@ -15,7 +15,9 @@ pub enum Amendment {
     StreamFooter,
     Comments,
     QuotesAreData,
-    TrailingDelimiter,
+    DelimiterAfterRows,
+    DelimiterAfterHeader,
+    EmptyRows,
 }
 
 use Amendment::*;
@@ -31,7 +33,9 @@ impl Amendment {
             StreamFooter => is_about_fields && !options.has("skip_footer"),
             Comments => is_about_fields && options.decide("comment", '#'),
             QuotesAreData => is_about_quotes && !options.has("escape") && options.decide("quote", ""),
-            TrailingDelimiter => is_about_fields && options.decide("ragged_rows", "fit"),
+            DelimiterAfterRows => is_about_fields && options.decide("ragged_rows", "fit"),
+            DelimiterAfterHeader => is_about_fields && options.decide("ragged_rows", "pad"),
+            EmptyRows => is_about_fields && options.decide("empty_rows", "skip"),
         };
         applies.then_some(options)
     }
@@ -40,7 +44,7 @@ impl Amendment {
     fn holds(self, request: &Request, attempt: &Attempt, paths: &[PathBuf], mended: &Error) -> bool {
         let Attempt { agreement, columns, survey } = attempt;
         match self {
-            BackslashEscapes | StreamFooter => true,
+            BackslashEscapes | StreamFooter | EmptyRows => true,
             // A line that starts with # but has the fields of a row may be one.
             Comments => {
                 let mut options = agreement.options.clone();
@@ -52,7 +56,11 @@ impl Amendment {
             QuotesAreData => {
                 !agreement.has_quoted_fields && (mended.message == TEXT_AFTER_QUOTE || agreement.delimiters == b"\t")
             }
-            TrailingDelimiter => survey.all_rows_end_in_delimiter,
+            DelimiterAfterRows => survey.all_rows_end_in_delimiter,
+            DelimiterAfterHeader => {
+                let ends_unnamed = |header: &Vec<String>| header.last().is_some_and(|name| name.trim().is_empty());
+                survey.all_rows_lack_last_field && agreement.headers.iter().all(ends_unnamed)
+            }
         }
     }
 
@@ -61,7 +69,12 @@ impl Amendment {
             BackslashEscapes | StreamFooter => return None,
             Comments => ("lines that start with # are left out", "The option comment says so."),
             QuotesAreData => ("quotes are read as data", "If they do enclose fields, the file is damaged."),
-            TrailingDelimiter => (
+            EmptyRows => ("lines of bare delimiters are left out", "The option empty_rows says so."),
+            DelimiterAfterHeader => (
+                "the header ends in a delimiter that the rows lack",
+                "The option ragged_rows 'pad' makes the last column NULL.",
+            ),
+            DelimiterAfterRows => (
                 "each row ends in a delimiter that the header lacks",
                 "The option ragged_rows 'fit' drops the empty field after it.",
             ),
@@ -77,7 +90,9 @@ pub fn first_that_reads(request: &Request, mut options: Options, paths: &[PathBu
         outcome => return outcome,
     };
     let mut adopted = Vec::new();
-    for amendment in [BackslashEscapes, StreamFooter, Comments, QuotesAreData, TrailingDelimiter] {
+    for amendment in
+        [BackslashEscapes, StreamFooter, Comments, QuotesAreData, DelimiterAfterRows, DelimiterAfterHeader, EmptyRows]
+    {
         let Some(amended) = amendment.applied(options.clone(), &error) else { continue };
         let tried = [&adopted[..], &[amendment]].concat();
         match Attempt::make(request, amended.clone(), paths, &tried) {

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::cell::Kind;
 use super::sample::{Record, Sample, TOP_RECORDS};
 use crate::options::TableOptions;
 use crate::scan::find_line_end;
 
 /// In a tie the first wins, as the later ones are more common within values.
 const USUAL: [u8; 4] = *b"\t;|,";
-/// These count only if they split every record alike.
-const RARE: [u8; 4] = *b"\x01\x1f^~";
+/// These count only if they split every record alike, and a space only between numbers.
+const RARE: [u8; 5] = *b"\x01\x1f^~ ";
 
 /// The delimiter, and the records that it gives.
 pub fn find(sample: &Sample, options: &TableOptions) -> (u8, Vec<Record>) {
@@ -23,8 +24,12 @@ pub fn find(sample: &Sample, options: &TableOptions) -> (u8, Vec<Record>) {
     let usual = USUAL.into_iter().filter(is_possible).map(split);
     let scored = usual.filter_map(|trial| Some((score(&trial.1)?, trial)));
     let best = scored.rev().max_by_key(|(score, _)| *score).map(|(_, trial)| trial);
-    let splits_all = |(_, records): &(u8, Vec<Record>)| {
-        records.len() > 1 && records.iter().all(|record| record.cells.len() == records[0].cells.len().max(2))
+    let splits_all = |(delimiter, records): &(u8, Vec<Record>)| {
+        let holds_numbers =
+            |row: &Record| row.cells.len() > 2 && row.cells.iter().all(|cell| Kind::of(cell) == Kind::Number);
+        records.len() > 1
+            && (*delimiter != b' ' || holds_numbers(&records[1]))
+            && records.iter().all(|record| record.cells.len() == records[0].cells.len().max(2))
     };
     best.or_else(|| RARE.into_iter().filter(is_possible).map(split).find(splits_all)).unwrap_or_else(|| split(b','))
 }
@@ -39,6 +44,12 @@ pub fn announced(line: &[u8]) -> Option<u8> {
 
 /// The most common number of fields, other than one.
 pub fn usual_width(records: &[Record]) -> Option<usize> {
+    // A short table may stand below a long block of narrower records.
+    let last_block = &records[records.iter().rposition(|record| record.follows_gap).unwrap_or(0)..];
+    let widest = records.iter().map(|record| record.cells.len()).max()?;
+    if widest > 1 && last_block.len() > 1 && last_block.iter().all(|record| record.cells.len() == widest) {
+        return Some(widest);
+    }
     let mut counts = BTreeMap::new();
     for record in records.iter().filter(|record| record.cells.len() > 1) {
         *counts.entry(record.cells.len()).or_insert(0) += if record.is_comment() { 1 } else { TOP_RECORDS };
@@ -68,5 +79,10 @@ fn score(records: &[Record]) -> Option<usize> {
         !record.is_broken && !record.cells.iter().any(is_cut)
     };
     let splits_opening = usize::from(records[opening].cells.len() > 1);
-    Some(2 * fitting + records.iter().filter(fits).filter(is_clean).count() + splits_opening)
+    Some(
+        2 * fitting
+            + records.iter().filter(fits).filter(is_clean).count()
+            + splits_opening
+            + 2 * usize::from(fitting == from_first),
+    )
 }

@@ -136,22 +136,27 @@ fn is_header(record: &Record, rows: &[Record]) -> bool {
         return named > 0
             || 2 * (0..record.cells.len()).filter(|&at| recurs(record, rows, at)).count() < record.filled();
     }
-    let numbers: Vec<i64> = values.iter().map_while(|cell| cell.trim().parse().ok()).collect();
-    let is_series = numbers.len() == values.len() && numbers.windows(2).all(|pair| pair[0] < pair[1]);
+    let numbers: Vec<f64> = values.iter().map_while(|cell| cell.trim().parse().ok()).collect();
+    let is_ordered = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
+    let is_series = numbers.len() == values.len() && numbers.len() > 1 && is_ordered;
     let is_year = |cell: &str| cell.trim().parse().is_ok_and(|year: i64| (1700..2200).contains(&year));
-    let names_years = values.len() > 1
-        && values.iter().all(|cell| is_year(cell))
-        && !cells(rows, record.cells.len() - 1).all(is_year);
+    let names_years = values.iter().all(|cell| is_year(cell)) && !cells(rows, record.cells.len() - 1).all(is_year);
     let numbers_fields =
-        record.cells[0].is_empty() && numbers.first() == Some(&0) && numbers.len() + 1 == record.cells.len();
+        record.cells[0].is_empty() && numbers.first() == Some(&0.0) && numbers.len() + 1 == record.cells.len();
     // One odd value among others that fit their columns is no reason to lose a row.
-    let is_odd_row = named == 1 && values.len() > 1 && !is_series && Kind::of(&record.cells[0]).is_value();
+    let fits =
+        |(column, cell): (usize, &String)| Kind::of_column(rows, column) == Some(Kind::of(cell)) && !is_year(cell);
+    let is_odd_row = named == 1 && !(is_series && numbers.len() > 2) && record.cells.iter().enumerate().any(fits);
     named > 0 && !is_odd_row || is_series && (names_years || numbers_fields)
 }
 
-/// Such records hold no value, and where the rows have values they have words or leave the key empty.
+/// Such records underline the header, or hold no value, and where the rows have values they have words or leave the key empty.
 fn count_subheaders(below: &[Record]) -> usize {
     const LEAST_ROWS: usize = 3;
+    let is_rule = |cell: &String| !cell.is_empty() && cell.trim().bytes().all(|byte| byte == b'-');
+    if below.first().is_some_and(|first| first.raw.contains("--") && first.cells.iter().all(is_rule)) {
+        return 1;
+    }
     let is_wordy = |record: &&Record| !record.cells.iter().any(|cell| Kind::of(cell).is_value());
     let count = below.iter().take(MOST_SUBHEADERS + 1).take_while(is_wordy).count();
     let (subheaders, rows) = below.split_at(count);

@@ -8,7 +8,6 @@ use super::columns::Field;
 use super::profile::Profile;
 use super::request::{Options, Request};
 use crate::error::Error;
-use crate::options::RaggedRows;
 use crate::pool::lock;
 use crate::run::{Inputs, Job, Observer, Query, Scan, Settings, Sink, Table};
 use crate::scan::Row;
@@ -22,11 +21,11 @@ pub struct Survey {
     pub rows: usize,
     /// Whether every row has one field too many, and nothing in it.
     pub all_rows_end_in_delimiter: bool,
+    pub all_rows_lack_last_field: bool,
 }
 
 struct Surveyor {
     blank: Survey,
-    checks_row_ends: bool,
     /// A thread takes one for each batch and puts it back.
     parts: Mutex<Vec<Survey>>,
 }
@@ -43,8 +42,13 @@ impl Survey {
         let candidates = Arc::new(Candidates::new(options, request.settings.instructions)?);
         let profiles = vec![Profile::new(&candidates); fields.len()];
         let surveyor = Arc::new(Surveyor {
-            blank: Self { candidates, profiles, rows: 0, all_rows_end_in_delimiter: true },
-            checks_row_ends: table.options.ragged_rows == RaggedRows::Fit,
+            blank: Self {
+                candidates,
+                profiles,
+                rows: 0,
+                all_rows_end_in_delimiter: true,
+                all_rows_lack_last_field: true,
+            },
             parts: Mutex::default(),
         });
         let query = Query { filter: Vec::new(), sink: Sink::Rows { columns: (0..fields.len()).collect(), top: None } };
@@ -60,6 +64,7 @@ impl Survey {
         self.profiles.iter_mut().zip(&other.profiles).for_each(|(profile, other)| profile.merge(other));
         self.rows += other.rows;
         self.all_rows_end_in_delimiter &= other.all_rows_end_in_delimiter;
+        self.all_rows_lack_last_field &= other.all_rows_lack_last_field;
         self
     }
 }
@@ -75,10 +80,10 @@ impl Observer for Surveyor {
             }
         }
         let (text, index) = (batch.window.text, batch.window.index);
-        let ends_in_delimiter =
-            |&row: &Row| row.fields as usize == width + 1 && index.field(text, row, width).is_empty();
-        part.all_rows_end_in_delimiter &=
-            self.checks_row_ends && index.rows[batch.rows.clone()].iter().all(ends_in_delimiter);
+        let rows = &index.rows[batch.rows.clone()];
+        let is_long = |&row: &Row| row.fields as usize == width + 1 && index.field(text, row, width).is_empty();
+        part.all_rows_end_in_delimiter &= rows.iter().all(is_long);
+        part.all_rows_lack_last_field &= rows.iter().all(|row| row.fields as usize + 1 == width);
         part.rows += batch.rows.len();
         lock(&self.parts).push(part);
     }
