@@ -19,3 +19,11 @@ CREATE FUNCTION csvfdw_rejects("table" regclass)
     RETURNS TABLE (filename text, line bigint, column_name text, reason text, record text)
     LANGUAGE c STRICT AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION csvfdw_rejects(regclass) IS 'every fault in the files of a csvfdw table';
+
+CREATE FUNCTION csvfdw_infer(name text, path text, options jsonb DEFAULT '{}') RETURNS text
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION csvfdw_infer(text, text, jsonb) IS 'the CREATE FOREIGN TABLE statement for a CSV file or glob';
+
+CREATE FUNCTION csvfdw_create_table(name text, path text, options jsonb DEFAULT '{}') RETURNS regclass
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION csvfdw_create_table(text, text, jsonb) IS 'creates a foreign table for a CSV file or glob';

@@ -34,5 +34,6 @@ pg::sql_function!(csvfdw_handler, pg_finfo_csvfdw_handler, |_| {
     routine.ReScanForeignScan = Some(executor::rescan);
     routine.EndForeignScan = Some(executor::end);
     routine.ExplainForeignScan = Some(explain::explain);
+    routine.ImportForeignSchema = Some(functions::import_schema);
     Ok(routine.into_pg().into())
 });

@@ -24,10 +24,20 @@ pg::sql_function!(csvfdw_validator, pg_finfo_csvfdw_validator, |call| {
 
 pub fn check(place: Place, options: &Pairs) -> Result<()> {
     validate(place, options)?;
-    for (name, value) in options {
+    for (name, _) in options {
         match name.as_str() {
             "filename" => session::require_file_access("set the \"filename\" option of a csvfdw table")?,
             "program" => session::require_program_access("set the \"program\" option of a csvfdw table")?,
+            _ => {}
+        }
+    }
+    check_values(options)
+}
+
+/// The checks that the engine's own leave out.
+pub fn check_values(options: &Pairs) -> Result<()> {
+    for (name, value) in options {
+        match name.as_str() {
             "timezone" => drop(TimeZone::named(value)?),
             "date_format" => check_date_format(value).map_err(|reason| {
                 Error::new("22023", format!("invalid value for option \"date_format\": {reason}"))

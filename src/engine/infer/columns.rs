@@ -71,7 +71,7 @@ pub fn unite(request: &Request, agreement: &mut Agreement) -> Result<Vec<Field>,
         };
         Field { name, heading: (*heading).to_owned(), options: binding.into_iter().collect() }
     };
-    Ok(columns.iter().zip(identifiers(&headings, request.reserved_words, unnamed)).map(field).collect())
+    Ok(columns.iter().zip(identifiers(&headings, request.is_reserved, unnamed)).map(field).collect())
 }
 
 /// The spellings that some header has more than once.

@@ -1,6 +1,5 @@
 //! The CSV files in a folder, each with a name for its table.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::names::identifiers;
@@ -12,8 +11,6 @@ const ARCHIVES: [&str; 4] = [".gz", ".gzip", ".zst", ".zstd"];
 
 pub struct Entry {
     pub table: String,
-    /// The file's name without its extensions.
-    pub stem: String,
     path: PathBuf,
 }
 
@@ -29,7 +26,7 @@ impl Entry {
 }
 
 /// In the order of their names. As under a glob, dotfiles and links that lead elsewhere are left out.
-pub fn list_folder(folder: &str, reserved_words: &HashSet<String>, tick: fn()) -> Result<Vec<Entry>, Error> {
+pub fn list_folder(folder: &str, is_reserved: fn(&str) -> bool, tick: fn()) -> Result<Vec<Entry>, Error> {
     if folder.is_empty() || source::is_glob(folder) {
         return Err(Error::new("22023", format!("invalid value for option \"directory\": \"{folder}\""))
             .hint("Name one folder, without * or ?. For one table over many files, use csvfdw_create_table."));
@@ -40,8 +37,8 @@ pub fn list_folder(folder: &str, reserved_words: &HashSet<String>, tick: fn()) -
     let paths = source::expand(&format!("{inside}*"), tick)?;
     let files: Vec<_> = paths.into_iter().filter_map(|path| Some((stem(&path)?, path))).collect();
     let stems: Vec<_> = files.iter().map(|(stem, _)| stem.as_str()).collect();
-    let tables = identifiers(&stems, reserved_words, |nth| format!("table_{}", nth + 1));
-    Ok(files.into_iter().zip(tables).map(|((stem, path), table)| Entry { table, stem, path }).collect())
+    let tables = identifiers(&stems, is_reserved, |nth| format!("table_{}", nth + 1));
+    Ok(files.into_iter().zip(tables).map(|((_, path), table)| Entry { table, path }).collect())
 }
 
 fn stem(path: &Path) -> Option<String> {

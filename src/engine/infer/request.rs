@@ -1,7 +1,5 @@
 //! What the user asks for, and the options that inference adds to it.
 
-use std::collections::HashSet;
-
 use crate::error::Error;
 use crate::options::{self, ColumnOptions, Pairs, Place, TableOptions};
 use crate::run::Settings;
@@ -13,8 +11,8 @@ pub struct Request<'a> {
     pub server_options: &'a Pairs,
     pub options: &'a Pairs,
     pub types: &'a [GivenType],
-    /// Words that cannot name a column without quotes.
-    pub reserved_words: &'a HashSet<String>,
+    /// Whether a word cannot name a column without quotes.
+    pub is_reserved: fn(&str) -> bool,
     pub settings: Settings,
 }
 

@@ -1,6 +1,5 @@
 //! Each case is a file's text, and its table as `columns | options` or `error on line N`.
 
-use std::collections::HashSet;
 use std::io::Write;
 
 use super::{Description, GivenType, Request, infer, list_folder};
@@ -9,8 +8,8 @@ use crate::run::Settings;
 use crate::scan::InstructionSet;
 use crate::value::Type;
 
-fn reserved_words() -> HashSet<String> {
-    ["order", "select"].map(String::from).into()
+fn is_reserved(word: &str) -> bool {
+    word == "order"
 }
 
 fn describe(
@@ -30,7 +29,7 @@ fn describe(
         server_options: &[],
         options: &options,
         types,
-        reserved_words: &reserved_words(),
+        is_reserved,
         settings: Settings {
             threads: 3,
             chunk_size,
@@ -329,8 +328,8 @@ fn folders() {
     for name in ["Order.CSV", "a b.csv", "a-b.tsv.gz", "what?.csv", "notes.txt", "notes.gz", ".hidden.csv"] {
         std::fs::write(folder.path().join(name), "").unwrap();
     }
-    let entries = list_folder(folder.path().to_str().unwrap(), &reserved_words(), || {}).unwrap();
+    let entries = list_folder(folder.path().to_str().unwrap(), is_reserved, || {}).unwrap();
     let found: Vec<_> = entries.iter().map(|entry| (entry.table.as_str(), entry.filename().is_ok())).collect();
     assert_eq!(found, [("order_", true), ("a_b", true), ("a_b_2", true), ("what", false)]);
-    assert!(list_folder(folder.path().join("absent").to_str().unwrap(), &reserved_words(), || {}).is_err());
+    assert!(list_folder(folder.path().join("absent").to_str().unwrap(), is_reserved, || {}).is_err());
 }

@@ -5,6 +5,7 @@
 
 mod boundary;
 pub mod catalog;
+pub mod ddl;
 pub mod eval;
 pub mod explaining;
 pub mod input;
