@@ -127,7 +127,7 @@ fn bad_records() {
 /// What waits on later text is held in memory, so there is a limit to it.
 #[test]
 fn endless_blank_lines_are_refused() {
-    let options = TableOptions { max_record_size: 4096, ..TableOptions::default() };
+    let options = TableOptions { delimiter: Some(b','), quote: None, max_record_size: 4096, ..TableOptions::default() };
     let table = driver::table(
         options,
         ["a", "b"].map(|name| driver::column(name, Type::Text(None), ColumnOptions::default())).into(),

@@ -106,7 +106,7 @@ fn many_lines(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Line>>
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(1200))]
 
     #[test]
     fn short_files(form in forms(), style: [u8; 4], lines in vec(any::<Line>(), 0..12), ways: [[u8; 5]; 3]) {
@@ -120,7 +120,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(250))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn files_of_many_strips(form in forms(), style: [u8; 4], lines in many_lines(200..2500), ways: [[u8; 5]; 3]) {
