@@ -52,9 +52,11 @@ impl Amendment {
                 options.decide("on_error", "ignore");
                 Survey::take(request, &options, columns, paths).is_ok_and(|all| all.rows == survey.rows)
             }
-            // A quote that is never closed means a cut-off file, except among tabs, which seldom come with quoting.
+            // Among commas and semicolons quoting is the rule, so a broken quote is damage.
             QuotesAreData => {
-                !agreement.has_quoted_fields && (mended.message == TEXT_AFTER_QUOTE || agreement.delimiters == b"\t")
+                let is_usual =
+                    agreement.delimiters == b"\t" || agreement.delimiters == b"|" && mended.message == TEXT_AFTER_QUOTE;
+                is_usual && !agreement.has_quoted_fields
             }
             DelimiterAfterRows => survey.all_rows_end_in_delimiter,
             DelimiterAfterHeader => {

@@ -165,6 +165,11 @@ impl Sample {
             last_was_empty = record.filled() == 0;
             record
         });
-        records.collect()
+        let mut records: Vec<_> = records.collect();
+        // Where lines end in CR CR LF, a gap sets nothing apart.
+        if records.len() > 2 && records[1..].iter().all(|record| record.follows_gap) {
+            records.iter_mut().for_each(|record| record.follows_gap = false);
+        }
+        records
     }
 }

@@ -2,6 +2,9 @@
 
 use std::io::Write;
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
 use super::{Description, GivenType, Request, infer, list_folder};
 use crate::error::Error;
 use crate::run::Settings;
@@ -108,7 +111,7 @@ fn quoting() {
     check(&[
         ("a,b\n1,\"say \\\"hi\\\", go\"\n\\N,x\n", "a bigint, b text | escape=\\ null=\\N"),
         ("a,b\n1,\"C:\\\"\n", "a bigint, b text"),
-        ("a,b\n1,\"Big\" Al\n2,x\n", "a bigint, b text | quote="),
+        ("a|b\n1|\"Big\" Al\n2|x\n", "a bigint, b text | quote= delimiter=|"),
         ("a\tb\n1\t\"open\n2\tx\n", "a bigint, b text | quote= delimiter=\\t"),
         ("'a','b'\n1,'x, y'\n", "a bigint, b text | quote='"),
     ]);
@@ -149,6 +152,7 @@ fn footers() {
         ("a,b\nx,1\ny,2\n(2 rows)\n", "a text, b bigint | skip_footer=1"),
         ("a,b\n1,1\n2,2\n3,2\n4,2\nTotal,7\n,\n", "a bigint, b bigint | skip_footer=1"),
         ("a,b,c\nx,1,2\n,,\nMade by the office,,\nSource: us,,\n", "a text, b bigint, c bigint | skip_footer=2"),
+        ("a,b,c\r\r\nx,1,2\r\r\nNew York City,,\r\r\n", "a text, b bigint, c bigint"),
         ("a,b,c\nx,1,2\nNew York City,,\n", "a text, b bigint, c bigint"),
     ]);
 }
@@ -160,6 +164,7 @@ fn damage_is_an_error() {
         ("a,b\n1,x\n2,\"never closed\n", "error on line 3"),
         ("a,b\n1,\"x\"\n2,\"y\"z\n", "error on line 3"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "error on line 3"),
+        ("a,b\n1,x\n2,\"a \"b\" c\"\n3,y\n", "error on line 3"),
         ("a,b,c\n1,2,3\n4,5", "error on line 3"),
         ("a,b\nAsh,1\nEl", "error on line 3"),
         ("a,b\n1,2,3\n4,5,6\n", "error on line 2"),
@@ -332,4 +337,16 @@ fn folders() {
     let found: Vec<_> = entries.iter().map(|entry| (entry.table.as_str(), entry.filename().is_ok())).collect();
     assert_eq!(found, [("order_", true), ("a_b", true), ("a_b_2", true), ("what", false)]);
     assert!(list_folder(folder.path().join("absent").to_str().unwrap(), is_reserved, || {}).is_err());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_text_is_a_table_or_has_a_faulty_line(text in "([,;\t\n\n\r\"'#\\\\ ]|a|é|1|Total|sep=;|2024|--|,,|\n){0,30}") {
+        match describe(&[text.as_bytes()], &[], &[], 5) {
+            Ok(table) => prop_assert!(!table.columns.is_empty()),
+            Err(error) => prop_assert!(error.line.is_some() || error.message.ends_with("empty file"), "{error:?}"),
+        }
+    }
 }

@@ -30,7 +30,7 @@ impl Inference {
     pub fn statement(&self, name: &str, path: &str, preface: &str) -> Result<String> {
         options::check_values(&self.options)?;
         let settings = settings::for_scan();
-        let _descriptors = ReservedDescriptors::new(settings.threads);
+        let _descriptors = ReservedDescriptors::new(2 * settings.threads);
         let table = infer::infer(&Request {
             path,
             server_options: &catalog::server_options(self.server),
