@@ -1,5 +1,6 @@
 //! The PostgreSQL side of csvfdw: it plans, hands the work to the engine, and settles what the engine cannot.
 
+mod analyze;
 mod executor;
 mod explain;
 mod functions;
@@ -19,6 +20,7 @@ pgrx::extension_sql_file!("../../sql/csvfdw.sql");
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     settings::define();
+    planner::hooks::install();
 }
 
 pg::sql_function!(csvfdw_handler, pg_finfo_csvfdw_handler, |_| {
@@ -33,6 +35,12 @@ pg::sql_function!(csvfdw_handler, pg_finfo_csvfdw_handler, |_| {
     routine.IterateForeignScan = Some(executor::iterate);
     routine.ReScanForeignScan = Some(executor::rescan);
     routine.EndForeignScan = Some(executor::end);
+    routine.EstimateDSMForeignScan = Some(executor::parallel::estimate_memory);
+    routine.InitializeDSMForeignScan = Some(executor::parallel::create_memory);
+    routine.ReInitializeDSMForeignScan = Some(executor::parallel::reset_memory);
+    routine.InitializeWorkerForeignScan = Some(executor::parallel::attach_memory);
+    routine.ShutdownForeignScan = Some(executor::parallel::shut_down);
+    routine.AnalyzeForeignTable = Some(analyze::prepare);
     routine.ExplainForeignScan = Some(explain::explain);
     routine.ImportForeignSchema = Some(functions::import_schema);
     Ok(routine.into_pg().into())

@@ -33,7 +33,7 @@ enum Instructions {
 }
 
 pub fn define() {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS_BY_DEFAULT);
+    let cores = cores().min(MOST_THREADS_BY_DEFAULT);
     let (user, shown, hidden) = (|| GucContext::Userset, GucFlags::default, || GucFlags::NO_SHOW_ALL);
     // SAFETY: this is the backend's thread, and the setting is not registered yet. Its value now is its default.
     unsafe { *MAX_THREADS.as_ptr() = cores as i32 };
@@ -58,6 +58,11 @@ pub fn define() {
     injection::define();
     // SAFETY: the name is a C string.
     unsafe { pg_sys::MarkGUCPrefixReserved(c"csvfdw".as_ptr()) };
+}
+
+pub fn cores() -> usize {
+    static CORES: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
 }
 
 pub fn max_threads() -> usize {

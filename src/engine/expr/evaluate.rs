@@ -3,6 +3,8 @@
 //! Like PostgreSQL, it evaluates an arm of AND, OR, CASE or COALESCE only for the rows that reach it. It never
 //! raises an error: a row that it cannot be sure of is NULL here, and left undecided in the batch.
 
+use std::hash::BuildHasher;
+
 use bumpalo::Bump;
 
 use super::argument::{List, Member};
@@ -81,6 +83,10 @@ impl<'w: 'a, 'a> Evaluator<'w, 'a> {
             Expr::Not(value) => {
                 let value = self.evaluate(value, rows);
                 Vector::new(truths(i64::unwrap(value.values).iter().map(|&value| value == 0), arena), value.nulls)
+            }
+            Expr::Chance(chance) => {
+                let (dice, bound) = (foldhash::quality::RandomState::default(), (chance * u64::MAX as f64) as u64);
+                Vector::new(truths(rows.iter().map(|row| dice.hash_one(row) < bound), arena), None)
             }
             Expr::And(arms) => self.connect(arms, false, rows),
             Expr::Or(arms) => self.connect(arms, true, rows),

@@ -36,6 +36,8 @@ pub enum Expr {
         otherwise: Option<Box<Expr>>,
     },
     Coalesce(Vec<Expr>),
+    /// True at random, with this probability.
+    Chance(f64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,7 +77,7 @@ impl Expr {
     pub fn walk(&self, visit: &mut impl FnMut(&Expr)) {
         visit(self);
         let children: &[Expr] = match self {
-            Self::Column(_) | Self::Argument(..) => &[],
+            Self::Column(_) | Self::Argument(..) | Self::Chance(_) => &[],
             Self::Call(_, all) | Self::And(all) | Self::Or(all) | Self::Coalesce(all) => all,
             Self::Compare(_, sides) | Self::IsDistinct(sides) => &**sides,
             Self::In { value, .. }

@@ -41,6 +41,10 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub(super) fn new(name: &std::ffi::OsStr, number: usize, stamp: Option<Stamp>) -> Self {
+        Self { name: printable(name.as_bytes()), number, stamp }
+    }
+
     pub fn view(&self, job: &Job, layout: Layout, first_line: u64) -> Arc<FileView> {
         let path = match &job.inputs {
             Inputs::Files(paths) | Inputs::Shared(paths, _) => Some(paths[self.number].as_path()),
@@ -159,7 +163,7 @@ pub fn open(job: &Job, number: usize, buffer: &mut Vec<u8>, stopped: &dyn Fn() -
             (paths[number].as_os_str(), source::open(&paths[number], encoding, pin, tick)?)
         }
     };
-    let identity = Identity { name: printable(name.as_bytes()), number, stamp: source.stamp() };
+    let identity = Identity::new(name, number, source.stamp());
     let file = match source {
         Source::File(file) => file,
         // A stream cannot be read in parts, pinned or not.

@@ -4,13 +4,17 @@ mod chunk;
 mod file;
 mod job;
 mod relay;
+mod sample;
 mod scan;
 mod schedule;
+mod spread;
 mod stream;
 mod worker;
 
 pub use file::{FileView, file_constant};
 pub use job::{Inputs, Job, Observer, Query, Settings, Sharing, Sink, Table};
 pub use relay::Relay;
+pub use sample::{Extent, Sample};
 pub use scan::Scan;
+pub use spread::Spread;
 pub use worker::{Piece, Totals};

@@ -40,6 +40,10 @@ impl Unpacker {
         &self.input
     }
 
+    pub fn bytes_used(&self) -> u64 {
+        self.input.bytes_read() - (self.packed.len() - self.consumed) as u64
+    }
+
     /// Appends up to `wanted` bytes, perhaps none, and returns true at the end.
     pub fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
         buffer.try_reserve(wanted).map_err(|error| SourceError::cannot_read(&self.input.origin(), &error.into()))?;

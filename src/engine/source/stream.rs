@@ -89,6 +89,11 @@ impl Stream {
         self.0.unpacker.input().bytes_read()
     }
 
+    /// How much of that has been unpacked.
+    pub fn bytes_used(&self) -> u64 {
+        self.0.unpacker.bytes_used()
+    }
+
     /// The encoding in force, which a byte order mark may have chosen.
     pub fn encoding(&self) -> Encoding {
         self.0.encoding

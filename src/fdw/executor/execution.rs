@@ -1,16 +1,18 @@
 //! A Foreign Scan node at work.
 
+pub mod parallel;
+
 use std::ops::Range;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use csvfdw_engine::expr::Argument;
 use csvfdw_engine::options::OnError;
-use csvfdw_engine::run::{Job, Query, Totals};
+use csvfdw_engine::run::{Inputs, Job, Query, Totals};
 use csvfdw_engine::sink::{Cell, Unsettled};
-use csvfdw_engine::value::Value;
 use pgrx::pg_sys::{self, Datum};
 
+use self::parallel::Team;
 use super::files::FileFilter;
 use super::groups::Groups;
 use super::reader::{Reader, Step};
@@ -67,6 +69,7 @@ pub struct Execution {
     /// The rows of the reader's batch that can be returned as they are.
     ready: Range<usize>,
     statistics: Statistics,
+    team: Team,
 }
 
 impl Execution {
@@ -86,6 +89,7 @@ impl Execution {
             phase: Phase::NotStarted,
             ready: 0..0,
             statistics: Statistics::default(),
+            team: Team::Alone,
         }
     }
 
@@ -112,7 +116,7 @@ impl Execution {
             phase = match phase {
                 Phase::NotStarted => Phase::Reading(Box::new(self.start()?)),
                 Phase::Reading(mut reader) => {
-                    if self.read(&mut reader)? {
+                    if self.read(&mut reader).map_err(|failure| self.first_fault(failure))? {
                         self.phase = Phase::Reading(reader);
                         self.take_ready_row();
                         return Ok(true);
@@ -133,17 +137,28 @@ impl Execution {
         }
     }
 
-    fn start(&mut self) -> Result<Reader> {
-        let Surroundings { memory, context, row, .. } = self.around;
-        let mut files = self.table.files()?;
+    fn wanted_files(&mut self, mut files: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         if let Some(filter) = &mut self.file_filter {
             let listed = files.len();
-            files = filter.apply(files, context, row)?;
+            files = filter.apply(files, self.around.context, self.around.row)?;
             self.statistics.skipped_files += (listed - files.len()) as u64;
         }
-        let inputs = self.table.inputs(files);
-        let arguments = self.arguments.iter().map(|(expr, role)| argument(expr, *role, context, row)).collect();
+        Ok(files)
+    }
+
+    fn start(&mut self) -> Result<Reader> {
+        let Surroundings { memory, context, row, .. } = self.around;
+        let inputs = match self.team.inputs() {
+            Some(inputs) => inputs,
+            None => self.wanted_files(self.table.files()?).map(|files| self.table.inputs(files))?,
+        };
+        let argument =
+            |(expr, role): &(Prepared, Role)| role.argument(|| context.value(expr, row), || context.values(expr, row));
+        let arguments = self.arguments.iter().map(argument).collect();
         let mut settings = settings::for_scan();
+        if matches!(inputs, Inputs::Shared(..)) {
+            settings.threads = 1;
+        }
         settings.zone =
             self.query.exprs().iter().any(|expr| expr.needs_zone()).then(|| TimeZone::of_session().exported());
         self.statistics.instructions = Some(settings.instructions.name());
@@ -231,21 +246,5 @@ impl Statistics {
         self.spilled_bytes += reader.scan.spilled_bytes();
         self.threads = self.threads.max(reader.scan.threads_used());
         self
-    }
-}
-
-fn argument(expr: &Prepared, role: Role, context: Context, row: Slot) -> Argument {
-    let unpad = |mut value: Value| {
-        if let (Role::PaddedList, Value::Bytes(bytes)) = (role, &mut value) {
-            bytes.truncate(bytes.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1));
-        }
-        value
-    };
-    match role {
-        Role::Value => Argument::value(context.value(expr, row)),
-        Role::Pattern => Argument::pattern(context.value(expr, row)),
-        Role::List | Role::PaddedList => context
-            .values(expr, row)
-            .map_or(Argument::Value(Value::Null), |list| Argument::list(list.into_iter().map(unpad).collect())),
     }
 }

@@ -12,8 +12,7 @@ use std::ffi::c_int;
 
 use pgrx::pg_sys::{self, ForeignScanState};
 
-use self::execution::Surroundings;
-pub use self::execution::{Execution, Statistics};
+pub use self::execution::{Execution, Statistics, Surroundings, parallel};
 pub use self::reader::{Reader, Step};
 use crate::pg::eval::Context;
 use crate::pg::node::items;

@@ -3,7 +3,7 @@
 use csvfdw_engine::value::{Type, Value};
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::node::{Node, list};
+use super::node::{Kind, Node, list};
 use super::slot::Slot;
 use super::types;
 
@@ -17,6 +17,12 @@ impl RowMemory {
         let mut context = pgrx::PgMemoryContexts::new("csvfdw row");
         // SAFETY: `work` does not outlive the context.
         unsafe { context.switch_to(|context| work(Self(context.value()))) }
+    }
+
+    /// Runs `work` with this as the current memory.
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        // SAFETY: it is a live context.
+        unsafe { pgrx::PgMemoryContexts::For(self.0).switch_to(|_| work()) }
     }
 
     /// Frees all that was allocated for the last row.
@@ -95,15 +101,38 @@ impl Context {
 
     /// The expression must be of a type that the engine has.
     pub fn value(self, expr: &Prepared, row: Slot) -> Value {
-        // SAFETY: the datum is of the expression's type.
-        unsafe { types::to_value(self.datum(expr, row), engine_type(expr.sql_type)) }
+        Constant { datum: self.datum(expr, row), sql_type: expr.sql_type }.value()
     }
 
     /// The same for an array of such a type. `None` if it is NULL.
     pub fn values(self, expr: &Prepared, row: Slot) -> Option<Vec<Value>> {
-        let element = types::element_type(expr.sql_type.0);
-        // SAFETY: the datum is of the expression's type.
-        self.datum(expr, row).map(|array| unsafe { types::to_values(array, element, engine_type((element, -1))) })
+        Constant { datum: self.datum(expr, row), sql_type: expr.sql_type }.values()
+    }
+}
+
+/// A datum with its type.
+#[derive(Clone, Copy)]
+pub struct Constant {
+    datum: Option<Datum>,
+    sql_type: (Oid, i32),
+}
+
+impl Constant {
+    /// `None` unless the node is a constant.
+    pub fn of(node: Node) -> Option<Self> {
+        let Kind::Const(constant) = node.kind() else { return None };
+        Some(Self { datum: (!constant.constisnull).then_some(constant.constvalue), sql_type: node.sql_type() })
+    }
+
+    pub fn value(self) -> Value {
+        // SAFETY: the datum is of this type.
+        unsafe { types::to_value(self.datum, engine_type(self.sql_type)) }
+    }
+
+    pub fn values(self) -> Option<Vec<Value>> {
+        let element = types::element_type(self.sql_type.0);
+        // SAFETY: the datum is of this type.
+        self.datum.map(|array| unsafe { types::to_values(array, element, engine_type((element, -1))) })
     }
 }
 

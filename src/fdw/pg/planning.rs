@@ -80,6 +80,28 @@ impl Planning {
         unsafe { pg_sys::bms_num_members(self.info().all_baserels) == 1 }
     }
 
+    /// Whether a LIMIT may end the query before all its rows have been read.
+    pub fn stops_early(&self) -> bool {
+        let query = self.query();
+        let clauses = [query.sortClause, query.groupClause, query.distinctClause];
+        !query.limitCount.is_null() && !query.hasAggs && clauses.iter().all(|list| list.is_null())
+    }
+
+    /// An expression with stable functions and known parameters worked out, which is good only for estimates.
+    pub fn estimated_value(&self, node: Node) -> Node {
+        // SAFETY: it is an expression.
+        Node::of(unsafe { pg_sys::estimate_expression_value(self.root, node.as_ptr()) })
+    }
+
+    /// Corrects the mean size of one of the relation's outputs.
+    pub fn set_width(&self, output: &pg_sys::Var, width: i32) {
+        // SAFETY: there is a width for each attribute, and the target's is the sum of its outputs'.
+        unsafe {
+            let before = (*self.rel).attr_widths.add((output.varattno - (*self.rel).min_attr) as usize).replace(width);
+            (*(*self.rel).reltarget).width += width - before;
+        }
+    }
+
     /// An expression of the query, in terms of this relation's columns if it is a part of another.
     pub fn for_this_part(&self, node: Node) -> Node {
         let mut steps = Vec::new();

@@ -1,40 +1,31 @@
-//! Sizes and costs.
+//! Costs, and how many workers a scan can use.
 
-use csvfdw_engine::source::Stamp;
 use pgrx::pg_sys;
 
 use super::relation::Relation;
 use crate::pg::planning::Planning;
-use crate::pushdown::Filter;
-use crate::table::ForeignTable;
+use crate::pg::statistics;
+use crate::settings;
 
 /// Below the fuzz that `add_path` allows between costs.
 pub const CLEARLY_LESS: f64 = 0.9;
-/// For a file that cannot be measured.
-const UNKNOWN_BYTES: f64 = 1e6;
-const BYTES_PER_FIELD: f64 = 8.0;
-/// In units of `cpu_tuple_cost`.
+/// In units of `cpu_tuple_cost`, which is taken to be 30 ns.
 const COST_OF_OPENING: f64 = 1000.0;
-const COST_PER_BYTE: f64 = 0.002;
-const COST_PER_VALUE: f64 = 0.04;
+const COST_PER_BYTE: f64 = 0.0033;
+const COST_PER_STREAMED_BYTE: f64 = 0.03;
+const COST_PER_VALUE: f64 = 0.1;
+const COST_PER_RETURNED_ROW: f64 = 0.5;
+/// Threads scan while the backend works on earlier rows, which a sum of costs does not show. So a scan that
+/// processes share is charged this much more, and wins only if there is much work above it.
+const PROCESS_HANDICAP: f64 = 1.4;
+/// Less text than this does not keep another thread busy.
+const BYTES_PER_THREAD: f64 = 1e6;
 
-pub struct Size {
-    pub bytes: f64,
-    pub tuples: f64,
-    /// Those that pass the pushed conditions, and those that pass all.
-    pub returned: f64,
+pub struct Costs {
+    /// For each process.
     pub rows: f64,
-}
-
-impl Size {
-    pub fn estimate(planning: Planning, table: &ForeignTable, filter: &Filter) -> Self {
-        let stamp = table.options().filename.as_ref().and_then(|path| Stamp::of(path.as_ref()).ok());
-        let bytes = stamp.map_or(UNKNOWN_BYTES, |stamp| stamp.size as f64);
-        let tuples = (bytes / (BYTES_PER_FIELD * table.attributes.len().max(1) as f64)).round().max(1.0);
-        let local: Vec<_> = filter.local.iter().map(|&(condition, _)| condition).collect();
-        let returned = tuples * planning.selectivity(&filter.pushed);
-        Self { bytes, tuples, returned, rows: (returned * planning.selectivity(&local)).round().max(1.0) }
-    }
+    pub startup: f64,
+    pub total: f64,
 }
 
 fn tuple_cost() -> f64 {
@@ -42,25 +33,66 @@ fn tuple_cost() -> f64 {
     unsafe { pg_sys::cpu_tuple_cost }
 }
 
-fn of_scanning(relation: &Relation) -> f64 {
-    let Size { bytes, tuples, .. } = relation.size;
-    tuple_cost()
-        * (COST_OF_OPENING + bytes * COST_PER_BYTE + tuples * COST_PER_VALUE * relation.filter.exprs.len() as f64)
+/// The engine's work, if it converts this many values of each row that passes, when `hands` share it.
+fn of_scanning(relation: &Relation, values_per_row: usize, hands: f64) -> f64 {
+    let (size, files) = (&relation.size, relation.files() as f64);
+    let values = size.tuples * relation.filter.exprs.len() as f64 + size.returned * values_per_row as f64;
+    let shared = COST_OF_OPENING * (files - 1.0) + size.text_bytes * COST_PER_BYTE + values * COST_PER_VALUE;
+    let unpacking = size.streamed_bytes * COST_PER_STREAMED_BYTE;
+    tuple_cost() * (COST_OF_OPENING + shared / hands + unpacking / hands.min(files))
 }
 
-/// The cost of the first row, and of all.
-pub fn of_rows(planning: Planning, relation: &Relation) -> (f64, f64) {
+fn threads(relation: &Relation) -> f64 {
+    (relation.size.text_bytes / BYTES_PER_THREAD).clamp(1.0, settings::max_threads() as f64)
+}
+
+/// Of a scan that returns rows, shared with this many workers.
+pub fn of_rows(planning: Planning, relation: &Relation, workers: usize) -> Costs {
     let local: Vec<_> = relation.filter.local.iter().map(|&(condition, _)| condition).collect();
-    let local = planning.cost_of(&local);
-    let per_row = tuple_cost() * (0.5 + COST_PER_VALUE * planning.outputs().len() as f64) + local.per_tuple;
-    (
-        tuple_cost() * COST_OF_OPENING + local.startup,
-        of_scanning(relation) + local.startup + relation.size.returned * per_row,
-    )
+    let (local, outputs) = (planning.cost_of(&local), planning.outputs());
+    let (values, target) = (outputs.len() + relation.filter.local.len(), planning.cost_of(&outputs));
+    let processes = if workers == 0 { 1.0 } else { parallel_divisor(workers) };
+    let scanning = match workers {
+        0 => of_scanning(relation, values, threads(relation)),
+        _ => of_scanning(relation, values, (workers + usize::from(leader_takes_part())) as f64) * PROCESS_HANDICAP,
+    };
+    let returning = relation.size.returned * (tuple_cost() * COST_PER_RETURNED_ROW + local.per_tuple)
+        + relation.size.rows * target.per_tuple;
+    let preparing = local.startup + target.startup;
+    Costs {
+        rows: (relation.size.rows / processes).round().max(1.0),
+        startup: preparing + tuple_cost() * COST_OF_OPENING,
+        total: preparing + scanning + returning / processes,
+    }
 }
 
+/// The cost of the first group, and of all.
 pub fn of_groups(relation: &Relation, values_per_row: usize, groups: f64) -> (f64, f64) {
-    let startup =
-        of_scanning(relation) + tuple_cost() * COST_PER_VALUE * relation.size.returned * values_per_row as f64;
+    let startup = of_scanning(relation, values_per_row, threads(relation));
     (startup, startup + groups * tuple_cost())
+}
+
+fn leader_takes_part() -> bool {
+    // SAFETY: only the backend's thread sets it.
+    unsafe { pg_sys::parallel_leader_participation }
+}
+
+/// As get_parallel_divisor does, which is not exported.
+fn parallel_divisor(workers: usize) -> f64 {
+    let leader = if leader_takes_part() { (1.0 - 0.3 * workers as f64).max(0.0) } else { 0.0 };
+    workers as f64 + leader
+}
+
+/// How many workers to share a scan with: as many as for a table of its size, if there are cores for them.
+pub fn workers(planning: Planning, relation: &Relation) -> usize {
+    let pages = statistics::pages(relation.size.text_bytes);
+    let spare_cores = settings::cores().max(settings::max_threads()) - usize::from(leader_takes_part());
+    // SAFETY: the relation is the planner's, and the rest are settings.
+    unsafe {
+        if i64::from(pages) < pg_sys::min_parallel_table_scan_size.into() {
+            return 0;
+        }
+        let most = pg_sys::max_parallel_workers_per_gather.min(spare_cores.max(1) as i32);
+        pg_sys::compute_parallel_worker(planning.rel, pages.into(), -1.0, most) as usize
+    }
 }

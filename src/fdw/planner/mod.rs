@@ -2,7 +2,9 @@
 
 mod cost;
 mod grouping;
+pub mod hooks;
 mod relation;
+mod size;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -10,7 +12,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, List, Oid, PlannerInfo, RelOptInfo, UpperRelationKind};
 
 use self::relation::Relation;
-use crate::pg::node::{Node, items, list};
+use crate::pg::node::{Kind, Node, items, list};
 use crate::pg::planning::{Planning, restrictions};
 use crate::pg::version::{self, PathParts};
 use crate::pg::{guard, owned_by_context};
@@ -38,9 +40,19 @@ pub unsafe extern "C-unwind" fn get_rel_size(root: *mut PlannerInfo, rel: *mut R
     // SAFETY: PostgreSQL calls this with its own structures, in the planning's memory context.
     unsafe {
         guard(|| {
-            let relation = Relation::new(Planning::new(root, rel), ForeignTable::load(table)?);
-            ((*rel).tuples, (*rel).rows) = (relation.size.tuples, relation.size.rows);
-            (*rel).fdw_private = owned_by_context(relation).cast();
+            let planning = Planning::new(root, rel);
+            let relation = owned_by_context(Relation::new(planning, ForeignTable::load(table)?));
+            ((*rel).fdw_private, (*rel).tuples) = (relation.cast(), (*relation).size.tuples);
+            ((*relation).size.returned, (*relation).size.rows) = (*relation).estimate_rows(planning);
+            let Relation { table, size, .. } = &*relation;
+            (*rel).rows = size.rows;
+            // Two processes must not both read a pipe.
+            (*rel).consider_parallel &= size.extent.is_some();
+            for output in planning.outputs() {
+                let Kind::Var(var) = output.kind() else { continue };
+                let width = table.column_of(var.varattno).and_then(|column| size.width(table, column));
+                width.into_iter().for_each(|width| planning.set_width(var, width));
+            }
             Ok(())
         })
     }
@@ -50,11 +62,20 @@ pub unsafe extern "C-unwind" fn get_paths(root: *mut PlannerInfo, rel: *mut RelO
     // SAFETY: PostgreSQL calls this with its own structures, after `get_rel_size`.
     unsafe {
         guard(|| {
-            let relation = relation(rel).expect("sized before");
-            let (startup_cost, total_cost) = cost::of_rows(Planning::new(root, rel), relation);
-            let parts =
-                PathParts { rel, target: null_mut(), rows: (*rel).rows, startup_cost, total_cost, private: null_mut() };
-            pg_sys::add_path(rel, version::scan_path(root, parts));
+            let (planning, relation) = (Planning::new(root, rel), &*relation(rel).expect("sized before"));
+            let path = |workers| {
+                let cost::Costs { rows, startup: startup_cost, total: total_cost } =
+                    cost::of_rows(planning, relation, workers);
+                let (target, private) = (null_mut(), null_mut());
+                version::scan_path(root, PathParts { rel, target, rows, startup_cost, total_cost, private })
+            };
+            pg_sys::add_path(rel, path(0));
+            let workers = if relation.may_be_shared(planning) { cost::workers(planning, relation) } else { 0 };
+            if workers > 0 {
+                let shared = path(workers);
+                ((*shared).parallel_aware, (*shared).parallel_workers) = (true, workers as i32);
+                pg_sys::add_partial_path(rel, shared);
+            }
             Ok(())
         })
     }

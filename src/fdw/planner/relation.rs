@@ -3,15 +3,18 @@
 use csvfdw_engine::options::OnError;
 use csvfdw_engine::run::{Query, Sink};
 use csvfdw_engine::sink::TopN;
-use pgrx::pg_sys::{CmdType, LimitOption};
+use pgrx::pg_sys::{CmdType, LimitOption, NodeTag};
 
-use super::cost::Size;
+use super::size::Size;
 use crate::pg::node::Node;
 use crate::pg::planning::Planning;
 use crate::plan::{Plan, Role};
 use crate::pushdown::{Filter, Ordering, Refusal, Translator, push_top_n, split_conditions};
 use crate::settings;
 use crate::table::ForeignTable;
+
+/// About how many rows a pushed top-N lets through for each that is wanted.
+const CANDIDATES_PER_LEADER: f64 = 20.0;
 
 pub struct Relation {
     pub table: ForeignTable,
@@ -53,8 +56,30 @@ impl Relation {
                 Err((culprit, refusal)) => refusals.push(("ORDER BY with LIMIT", culprit, refusal)),
             }
         }
-        let (arguments, size) = (translator.arguments, Size::estimate(planning, &table, &filter));
+        let (arguments, size) = (translator.arguments, Size::estimate(planning, &table));
         Self { table, number, filter, arguments, size, outputs: planning.outputs(), top, refusals }
+    }
+
+    pub fn files(&self) -> usize {
+        self.size.extent.as_ref().map_or(1, |extent| extent.files.max(1))
+    }
+
+    /// How many rows leave the engine, and how many of those pass PostgreSQL's conditions too.
+    pub fn estimate_rows(&self, planning: Planning) -> (f64, f64) {
+        let (returned, rows) = self.size.narrowed(planning, &self.filter);
+        let limit = planning.info().limit_tuples;
+        let most = if self.top.is_some() && limit > 0.0 { limit * CANDIDATES_PER_LEADER } else { f64::INFINITY };
+        (returned.min(most), rows.min(most))
+    }
+
+    /// Whether processes can share the scan, and might gain by it.
+    pub fn may_be_shared(&self, planning: Planning) -> bool {
+        let is_one_stream = self.files() == 1 && self.size.streamed_bytes > 0.0;
+        // The leader chooses the files once, for all rescans.
+        let files_vary = self.filter.for_files.iter().any(|condition| condition.contains(&[NodeTag::T_Param]));
+        let is_short = self.top.is_some() || planning.is_only_input() && planning.stops_early();
+        let rel = planning.rel();
+        rel.consider_parallel && rel.lateral_relids.is_null() && !is_one_stream && !files_vary && !is_short
     }
 
     /// A plan that feeds `sink` with the rows that pass the pushed conditions, and its `fdw_exprs`.
