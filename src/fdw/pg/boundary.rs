@@ -3,7 +3,9 @@
 //! pgrx rebuilds an error as UTF-8 and without its CONTEXT or constraint name. So errors travel through this crate
 //! as values, and are raised here once no Rust frame has anything left to drop.
 
+use std::cell::Cell;
 use std::ffi::c_int;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::{NonNull, null_mut};
 
 use csvfdw_engine::error::{Error, INTERNAL};
@@ -14,6 +16,13 @@ use super::text;
 unsafe extern "C-unwind" {
     /// Declared again, as pgrx's wrapper would catch what it throws.
     fn ThrowErrorData(data: *mut pg_sys::ErrorData);
+    /// Declared again for [`catch`].
+    fn ProcessInterrupts();
+}
+
+thread_local! {
+    /// The error that [`check_for_interrupts`] is unwinding for.
+    static INTERRUPTION: Cell<Option<NonNull<pg_sys::ErrorData>>> = const { Cell::new(None) };
 }
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -82,9 +91,13 @@ impl Failure {
 /// # Safety
 /// The caller's frame must hold nothing that needs dropping, and be called straight from C.
 pub unsafe fn guard<T: Copy>(body: impl FnOnce() -> Result<T>) -> T {
+    let run = || match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(result) => result.map_err(|failure| failure.into_report(pg_sys::PGERROR)),
+        Err(payload) => Err(INTERRUPTION.take().unwrap_or_else(|| resume_unwind(payload)).as_ptr()),
+    };
     // SAFETY: both calls may jump over this frame and the caller's, which have nothing to drop by then.
     unsafe {
-        match pg_sys::panic::pgrx_extern_c_guard(|| body().map_err(|failure| failure.into_report(pg_sys::PGERROR))) {
+        match pg_sys::panic::pgrx_extern_c_guard(run) {
             Ok(value) => value,
             Err(report) => {
                 ThrowErrorData(report);
@@ -148,9 +161,22 @@ pub unsafe fn catch<T: Copy>(call: impl FnOnce() -> T) -> Result<T> {
     }
 }
 
-/// Unwinds if the query has been cancelled.
+/// Unwinds if the query has been cancelled, or a parallel worker has failed, whose report must keep its CONTEXT.
 pub fn check_for_interrupts() {
-    pgrx::check_for_interrupts!();
+    // SAFETY: signal handlers set the flag. The report is made in memory that outlasts the unwinding, and `guard`
+    // raises it.
+    unsafe {
+        if (&raw const pg_sys::InterruptPending).read_volatile() == 0 {
+            return;
+        }
+        let memory = (&raw mut pg_sys::CurrentMemoryContext).replace(pg_sys::CurTransactionContext);
+        let outcome = catch(|| ProcessInterrupts());
+        pg_sys::CurrentMemoryContext = memory;
+        if let Err(failure) = outcome {
+            INTERRUPTION.set(failure.caught);
+            resume_unwind(Box::new(()));
+        }
+    }
 }
 
 /// Hands `value` to the current memory context, which drops it however the query ends.
