@@ -1,6 +1,6 @@
 //! Indexes a chunk from its true start, and tells the next chunk where that one's is.
 
-use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::file::{FileView, PlainLane, blaming_changes, final_ending};
 use super::job::Job;
@@ -18,6 +18,9 @@ const LARGEST_WINDOW: usize = 3 << 30;
 /// What may be held back as a possible footer or trailing empty rows, besides two records of the greatest size.
 const LONGEST_TAIL: usize = 32 << 20;
 
+/// Added to the time that a chunk's own guess took, as the measure of when another is late.
+const PATIENCE: Duration = Duration::from_micros(30);
+
 /// A window whose start has been confirmed. Its records are in the index.
 pub struct Confirmed<'a> {
     pub text: Text<'a>,
@@ -26,25 +29,35 @@ pub struct Confirmed<'a> {
     pub error: Option<Error>,
 }
 
-/// Holds a chunk's turn. If it is dropped without having been passed on, the file is halted.
-struct Turn<'a> {
-    relay: &'a Relay,
-    chunk: u64,
+/// What a chunk knows of those before it, and what the next is to know. Until it has finished, that is a halt.
+struct Turn {
     baton: Baton,
     next: Baton,
 }
 
-impl Drop for Turn<'_> {
+/// Passes the baton on when it is dropped, however the turn ends.
+struct HeldTurn<'a> {
+    relay: &'a Relay,
+    chunk: u64,
+    turn: Turn,
+}
+
+impl Drop for HeldTurn<'_> {
     fn drop(&mut self) {
-        self.relay.pass(self.chunk, self.next);
+        self.relay.pass(self.chunk, self.turn.next);
     }
 }
 
-impl<'a> Turn<'a> {
+impl<'a> HeldTurn<'a> {
     /// `None` if nothing more of the file is wanted.
-    fn take(relay: &'a Relay, chunk: u64, stopped: &dyn Fn() -> bool) -> Option<Self> {
-        let baton = relay.take(chunk, stopped)?;
-        Some(Self { relay, chunk, baton, next: Baton { halted: true, ..baton } }).filter(|_| !baton.halted)
+    fn new(relay: &'a Relay, chunk: u64, baton: Option<Baton>) -> Option<Self> {
+        Some(Self { relay, chunk, turn: Turn::new(baton?) }).filter(|held| !held.turn.baton.halted)
+    }
+}
+
+impl Turn {
+    fn new(baton: Baton) -> Self {
+        Self { baton, next: Baton { halted: true, ..baton } }
     }
 
     /// Whether this much pending text is worth indexing. If not, the baton goes on as it came.
@@ -62,8 +75,8 @@ impl<'a> Turn<'a> {
         Ok(worth)
     }
 
-    /// Passes the baton on, and cuts the index short at any fault that the scan does not survive.
-    fn finish<'t>(mut self, job: &Job, view: &FileView, text: Text<'t>, index: &mut Index) -> Confirmed<'t> {
+    /// Makes the next baton, and cuts the index short at any fault that the scan does not survive.
+    fn finish<'t>(&mut self, job: &Job, view: &FileView, text: Text<'t>, index: &mut Index) -> Confirmed<'t> {
         let (before, first_line) = (self.baton, view.first_line + self.baton.lines);
         let line_of = |nth: usize| first_line + count_lines(&text[..index.flawed[nth].bytes.start]);
         let error_of = |nth: usize| {
@@ -115,7 +128,73 @@ fn start_of_uncertainty(before: Baton, index: &Index, text: &[u8]) -> usize {
 
 /// Whether to index a chunk before its start is confirmed. A footer is always held back, which spoils every guess.
 fn may_guess(view: &FileView, relay: &Relay, chunk: u64) -> bool {
-    view.layout.rules.footer == 0 && relay.try_take(chunk).is_none()
+    view.layout.rules.footer == 0 && !relay.has_reached(chunk)
+}
+
+/// A chunk of a file, read as far as the line end that its successor will guess too.
+struct Look<'a> {
+    lane: &'a PlainLane,
+    /// Where `text` starts in the file.
+    offset: u64,
+    text: Text<'a>,
+    ending: Ending,
+    /// The start that the index was built from, if it has been.
+    indexed_from: Option<u64>,
+}
+
+impl<'a> Look<'a> {
+    fn new(job: &Job, lane: &'a PlainLane, chunk: u64, buffer: &'a mut Vec<u8>) -> Result<Self, Error> {
+        let (offset, next) = (lane.nominal_start(chunk), lane.nominal_start(chunk + 1));
+        let (seen, length) = (lane.file.read(offset..next + LOOK_AHEAD as u64, buffer)?, (next - offset) as usize);
+        let text = seen.slice(0..length + guess_record_start(&seen[length..], &lane.view.layout.rules.dialect));
+        let ending = if lane.is_last(chunk) { final_ending(job, lane.file.verify()?) } else { Ending::More };
+        Ok(Self { lane, offset, text, ending, indexed_from: None })
+    }
+
+    fn guess(&mut self, index: &mut Index) {
+        let rules = &self.lane.view.layout.rules;
+        let start = guess_record_start(&self.text, &rules.dialect);
+        index.build(self.text.slice(start..usize::MAX), rules, self.ending, usize::MAX);
+        self.indexed_from = Some(self.offset + start as u64);
+    }
+
+    /// `spare` is for a record that started in an earlier chunk.
+    fn confirm(
+        self,
+        job: &Job,
+        turn: &mut Turn,
+        index: &mut Index,
+        spare: &'a mut Vec<u8>,
+    ) -> Result<Option<Confirmed<'a>>, Error> {
+        let (view, rows) =
+            (&self.lane.view, self.lane.rows.start + turn.baton.offset..self.offset + self.text.len() as u64);
+        if !turn.is_worth_indexing(view, rows.end.saturating_sub(rows.start), self.ending)? {
+            return Ok(None);
+        }
+        let text = match rows.start.checked_sub(self.offset) {
+            Some(start) => self.text.slice(start as usize..usize::MAX),
+            None => self.lane.file.read(rows.clone(), spare)?,
+        };
+        if self.indexed_from != Some(rows.start) {
+            index.build(text, &view.layout.rules, self.ending, usize::MAX);
+        }
+        Ok(Some(turn.finish(job, view, text, index)))
+    }
+}
+
+/// What a chunk whose thread is late will pass on, unless that is costly or doubtful to work out.
+fn stand_in(job: &Job, lane: &PlainLane, chunk: u64, baton: Baton, scratch: &mut Scratch) -> Option<Baton> {
+    let is_ordinary = lane.rows.start + baton.offset + LOOK_AHEAD as u64 >= lane.nominal_start(chunk) && !baton.halted;
+    let (mut turn, [buffer, spare]) = (is_ordinary.then(|| Turn::new(baton))?, &mut scratch.buffers);
+    Look::new(job, lane, chunk, buffer).ok()?.confirm(job, &mut turn, &mut scratch.index, spare).ok()?;
+    Some(turn.next).filter(|next| !next.halted)
+}
+
+/// Memory for standing in.
+#[derive(Default)]
+pub struct Scratch {
+    index: Index,
+    buffers: [Vec<u8>; 2],
 }
 
 /// `None` if the chunk's text is left to a later one, or is not wanted.
@@ -125,43 +204,24 @@ pub fn index_chunk<'a>(
     chunk: u64,
     index: &mut Index,
     [buffer, spare]: &'a mut [Vec<u8>; 2],
+    other: &mut Scratch,
     stopped: &dyn Fn() -> bool,
 ) -> Result<Option<Confirmed<'a>>, Error> {
-    let (rules, relay) = (&lane.view.layout.rules, lane.relay());
-    let nominal = lane.nominal_start(chunk)..lane.nominal_start(chunk + 1);
-    let guess = blaming_changes(&lane.file, || -> Result<_, Error> {
-        let seen = lane.file.read(nominal.start..nominal.end + LOOK_AHEAD as u64, buffer)?;
-        let cut = |offset: u64| {
-            offset + guess_record_start(&seen[(offset - nominal.start) as usize..], &rules.dialect) as u64
-        };
-        let ending = if lane.is_last(chunk) { final_ending(job, lane.file.verify()?) } else { Ending::More };
-        let (end, start) = (cut(nominal.end), may_guess(&lane.view, relay, chunk).then(|| cut(nominal.start)));
-        if let Some(start) = start {
-            index.build(seen.slice(within(&nominal, start..end)), rules, ending, usize::MAX);
+    let (relay, started) = (lane.relay(), Instant::now());
+    let look = blaming_changes(&lane.file, || -> Result<_, Error> {
+        let mut look = Look::new(job, lane, chunk, buffer)?;
+        if may_guess(&lane.view, relay, chunk) {
+            look.guess(index);
         }
-        Ok((seen, end, ending, start))
+        Ok(look)
     });
     // Even an error waits for its turn, to halt the chunks behind it.
-    let Some(mut turn) = Turn::take(relay, chunk, stopped) else { return Ok(None) };
-    let (seen, end, ending, indexed_from) = guess.flatten()?;
-
-    let start = lane.rows.start + turn.baton.offset;
-    if !turn.is_worth_indexing(&lane.view, end.saturating_sub(start), ending)? {
-        return Ok(None);
-    }
-    let text = if start >= nominal.start {
-        seen.slice(within(&nominal, start..end))
-    } else {
-        lane.file.read(start..end, spare)?
-    };
-    if indexed_from != Some(start) {
-        index.build(text, rules, ending, usize::MAX);
-    }
-    Ok(Some(turn.finish(job, &lane.view, text, index)))
-}
-
-fn within(outer: &Range<u64>, inner: Range<u64>) -> Range<usize> {
-    (inner.start - outer.start) as usize..(inner.end - outer.start) as usize
+    let patience = started.elapsed().min(8 * PATIENCE) + PATIENCE;
+    let baton = relay.take(chunk, patience, stopped, |late, baton| {
+        blaming_changes(&lane.file, || stand_in(job, lane, late, baton, other)).ok()?
+    });
+    let Some(HeldTurn { turn, .. }) = &mut HeldTurn::new(relay, chunk, baton) else { return Ok(None) };
+    look.flatten()?.confirm(job, turn, index, spare)
 }
 
 /// The same for a stream, whose undecided text cannot be read again and so is carried along.
@@ -178,7 +238,8 @@ pub fn index_block<'a>(
     if indexed {
         index.build(text, rules, *ending, usize::MAX);
     }
-    let Some(mut turn) = Turn::take(&lane.relay, *number, stopped) else { return Ok(None) };
+    let baton = lane.relay.take(*number, PATIENCE, stopped, |_, _| None);
+    let Some(HeldTurn { turn, .. }) = &mut HeldTurn::new(&lane.relay, *number, baton) else { return Ok(None) };
     let mut left_over = lock(&lane.left_over);
     if !left_over.is_empty() {
         left_over.extend_from_slice(&text);

@@ -3,15 +3,17 @@
 //! A line end may be inside quotes, so a chunk's start is a guess until its predecessor confirms it. A chunk is
 //! indexed on the guess, then waits here for its turn. Only then are its rows looked at, so nothing from a wrong
 //! guess is ever returned, merged or raised. The wait is short: chunks are claimed in order, and whoever holds one
-//! does nothing but index it until it has passed the baton on.
+//! does nothing but index it until it has passed the baton on. If that thread has lost its core, a waiter indexes
+//! the chunk in its place, and leaves it the baton to find later.
 
-use std::sync::atomic::AtomicU64;
+use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
-/// About as long as indexing a chunk takes.
-const SPIN: Duration = Duration::from_micros(60);
 const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+/// How many chunks can have been overtaken and not yet have come for their batons.
+const MOST_OVERTAKEN: usize = 4;
 
 /// What a chunk must know of all that precedes it. Offsets and lines count from the first row.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,11 +32,22 @@ pub struct Baton {
 
 /// All zeros is its initial state, so it may live in shared memory.
 #[derive(Default)]
-#[repr(C)]
 pub struct Relay {
     claimed: AtomicU64,
+    /// Changes only under the lock.
     turn: AtomicU64,
-    baton: [AtomicU64; 5],
+    is_locked: AtomicBool,
+    batons: UnsafeCell<Batons>,
+}
+
+// SAFETY: `batons` is touched only by `locked`, one thread at a time.
+unsafe impl Sync for Relay {}
+
+#[derive(Default)]
+struct Batons {
+    current: Baton,
+    /// Each with its chunk's number plus one; 0 is a free place.
+    overtaken: [(u64, Baton); MOST_OVERTAKEN],
 }
 
 impl Relay {
@@ -43,45 +56,74 @@ impl Relay {
         self.claimed.fetch_add(1, Relaxed)
     }
 
-    pub fn try_take(&self, chunk: u64) -> Option<Baton> {
-        (self.turn.load(Acquire) == chunk).then(|| {
-            let [offset, lines, retry_length, broken_line, flags] =
-                self.baton.each_ref().map(|word| word.load(Relaxed));
-            Baton {
-                offset,
-                lines,
-                retry_length,
-                broken_line,
-                quoted_line_breaks: flags & 1 != 0,
-                halted: flags & 2 != 0,
+    /// A spin lock, since a mutex cannot be shared among processes. `work` only copies a few words.
+    fn locked<T>(&self, work: impl FnOnce(u64, &mut Batons) -> T) -> T {
+        for attempt in 0_u64.. {
+            if !self.is_locked.swap(true, Acquire) {
+                break;
             }
-        })
+            if attempt < 100 { std::hint::spin_loop() } else { std::thread::yield_now() }
+        }
+        // SAFETY: this thread holds the lock.
+        let result = work(self.turn.load(Relaxed), unsafe { &mut *self.batons.get() });
+        self.is_locked.store(false, Release);
+        result
     }
 
-    /// Waits for the turn of `chunk`, unless the scan is stopped first.
-    pub fn take(&self, chunk: u64, stopped: &dyn Fn() -> bool) -> Option<Baton> {
-        let mut started = None;
-        loop {
-            if let Some(baton) = self.try_take(chunk) {
-                return Some(baton);
-            }
-            let waited = started.get_or_insert_with(Instant::now).elapsed();
-            if waited < SPIN {
+    pub fn has_reached(&self, chunk: u64) -> bool {
+        self.turn.load(Relaxed) >= chunk
+    }
+
+    /// Waits for the baton of `chunk`, unless the scan is stopped first. When an earlier chunk has had the baton
+    /// for longer than `patience`, `stand_in` may work out what that chunk will pass on.
+    pub fn take(
+        &self,
+        chunk: u64,
+        patience: Duration,
+        stopped: &dyn Fn() -> bool,
+        mut stand_in: impl FnMut(u64, Baton) -> Option<Baton>,
+    ) -> Option<Baton> {
+        // The turn last seen, since when, and whether standing in for it has been tried.
+        let mut watched = None;
+        while !self.has_reached(chunk) {
+            let turn = self.turn.load(Relaxed);
+            watched.take_if(|(watched, _, _)| *watched != turn);
+            let (_, since, is_tried) = watched.get_or_insert_with(|| (turn, Instant::now(), false));
+            let waited = since.elapsed();
+            if waited < patience {
                 std::hint::spin_loop();
             } else if stopped() {
                 return None;
-            } else if waited < 4 * SPIN {
-                std::thread::yield_now();
+            } else if !std::mem::replace(is_tried, true) {
+                let baton = self.locked(|now, batons| (now == turn).then_some(batons.current));
+                baton.and_then(|baton| stand_in(turn, baton)).into_iter().for_each(|next| self.overtake(turn, next));
             } else {
                 std::thread::sleep((waited / 4).min(LONGEST_SLEEP));
             }
         }
+        self.locked(|turn, batons| match turn == chunk {
+            true => Some(batons.current),
+            false => batons.overtaken.iter().find(|(owner, _)| *owner == chunk + 1).map(|&(_, baton)| baton),
+        })
     }
 
-    pub fn pass(&self, chunk: u64, baton: Baton) {
-        let flags = u64::from(baton.quoted_line_breaks) | u64::from(baton.halted) << 1;
-        let words = [baton.offset, baton.lines, baton.retry_length, baton.broken_line, flags];
-        self.baton.iter().zip(words).for_each(|(to, word)| to.store(word, Relaxed));
-        self.turn.store(chunk + 1, Release);
+    fn overtake(&self, chunk: u64, next: Baton) {
+        self.locked(|turn, batons| {
+            if let Some(place) = batons.overtaken.iter_mut().find(|(owner, _)| *owner == 0).filter(|_| turn == chunk) {
+                *place = (chunk + 1, std::mem::replace(&mut batons.current, next));
+                self.turn.store(chunk + 1, Relaxed);
+            }
+        });
+    }
+
+    /// Ends the turn of a chunk that has taken its baton.
+    pub fn pass(&self, chunk: u64, next: Baton) {
+        self.locked(|turn, batons| {
+            if turn == chunk {
+                batons.current = next;
+                self.turn.store(chunk + 1, Relaxed);
+            }
+            batons.overtaken.iter_mut().filter(|(owner, _)| *owner == chunk + 1).for_each(|(owner, _)| *owner = 0);
+        });
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use bumpalo::Bump;
 
-use super::chunk::{Confirmed, index_block, index_chunk};
+use super::chunk::{Confirmed, Scratch, index_block, index_chunk};
 use super::file::{FileView, PlainLane, blaming_changes};
 use super::job::{Job, Sink};
 use super::stream::Block;
@@ -87,6 +87,7 @@ pub struct Context<'a> {
 pub struct Worker {
     index: Index,
     pub buffers: [Vec<u8>; 2],
+    for_others: Scratch,
     feed: Feed,
 }
 
@@ -108,7 +109,15 @@ impl Worker {
 
     pub fn scan_chunk(&mut self, context: &Context, lane: &PlainLane, chunk: u64) -> Output {
         let scan = || {
-            let confirmed = index_chunk(context.job, lane, chunk, &mut self.index, &mut self.buffers, context.stopped);
+            let confirmed = index_chunk(
+                context.job,
+                lane,
+                chunk,
+                &mut self.index,
+                &mut self.buffers,
+                &mut self.for_others,
+                context.stopped,
+            );
             self.feed.take_window(context, &lane.view, &self.index, chunk, confirmed)
         };
         let mut output = blaming_changes(&lane.file, scan).unwrap_or_else(Output::failed);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::dialect::{after_line_end, count_lines, find_line_end};
-use super::masks::Quoting;
+use super::masks::Forms;
 use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,8 +67,10 @@ pub struct Index {
     pub halted: bool,
     /// The flawed records from this one on are the last in the file.
     pub final_flaws: usize,
-    pub quoting: Quoting,
+    pub forms: Forms,
     pub quoted_line_breaks: bool,
+    /// How many fields a row should have, and whether any has fewer.
+    pub(super) row_width: usize,
     pub short_rows: bool,
     /// Whether each line up to the last row is one row.
     pub row_per_line: bool,
@@ -85,6 +87,23 @@ impl Index {
         let at = row.first as usize + field;
         let start = if field == 0 { row.start } else { self.separators[at - 1] + 1 };
         window.slice(start as usize..self.separators[at] as usize)
+    }
+
+    /// A field after the first in each of `rows`, if they have one width and nothing between them.
+    #[inline(always)]
+    pub fn column<'a>(
+        &self,
+        window: Text<'a>,
+        rows: &[Row],
+        field: usize,
+    ) -> Option<impl ExactSizeIterator<Item = Text<'a>>> {
+        let (first, last, width) = (rows.first()?.first as usize, rows.last()?, self.row_width);
+        let ends = &self.separators[first..(last.first + last.fields) as usize];
+        // No row is narrower, so the total tells.
+        let is_regular = !self.short_rows && ends.len() == rows.len() * width && (1..width).contains(&field);
+        is_regular.then(|| {
+            ends.chunks_exact(width).map(move |ends| window.slice(ends[field - 1] as usize + 1..ends[field] as usize))
+        })
     }
 
     /// Without its line end.

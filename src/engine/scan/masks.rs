@@ -6,10 +6,11 @@
 //! - Each kind of byte becomes a bit mask, and the prefix XOR of the quotes is "inside quotes".
 //! - That holds only if every quote stands where a quote may, which a few more mask operations prove.
 //! - A block that fails the proof (an inch mark, padding, a comment, a fault) is walked a quote at a time.
-//! - The last block runs into the text's padding and takes the same code.
+//! - The last block runs into the text's padding and takes the careful path too.
+//! - Text with no quotes, or no carriage returns, gets a loop that does nothing about them until it meets one.
 
 use super::dialect::Dialect;
-use super::simd::{BLOCK, Kernel, Simd};
+use super::simd::{BLOCK, Kernel, Positions, Simd, prefetch};
 use crate::text::Text;
 
 /// What one block must know of the one before. Each `after_` field is 1 or 0, about that block's last byte.
@@ -41,21 +42,23 @@ impl Carry {
     }
 }
 
-/// Which of the costlier forms of field a stretch of text holds.
+/// Which of the costlier forms a stretch of text may hold.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Quoting {
-    pub any: bool,
-    pub escaped: bool,
-    pub padded: bool,
+pub struct Forms {
+    pub quotes: bool,
+    pub escaped_quotes: bool,
+    pub padded_quotes: bool,
+    pub returns: bool,
+    /// Often more than 16 separators to a block.
+    pub short_fields: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Found {
     pub separators: usize,
     /// How many of the separators are line ends.
     pub record_ends: usize,
-    /// Line ends, quoted or not.
-    pub lines: u64,
+    pub quoted_line_ends: usize,
     /// Whether there may be a NUL or a byte outside ASCII.
     pub unusual: bool,
     pub comments: bool,
@@ -63,58 +66,89 @@ pub struct Found {
     pub stray_text: Option<usize>,
 }
 
-/// One search, from `start` to the end of `strip`, which is a whole number of blocks unless the text ends there.
+/// A search of `strip`, which is a whole number of blocks unless the text ends there.
 pub struct Search<'a> {
     pub text: Text<'a>,
     pub strip: std::ops::Range<usize>,
     pub dialect: &'a Dialect,
     pub carry: &'a mut Carry,
-    pub quoting: &'a mut Quoting,
+    pub forms: &'a mut Forms,
     /// Has room for a separator at every byte, and a block more.
     pub out: &'a mut [u32],
 }
+
+/// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
+const PREFETCH_DISTANCE: usize = 4096;
+
+/// What a loop is compiled to deal with. It stops before a block that needs more.
+const QUOTES: u8 = 1;
+const RETURNS: u8 = 2;
+/// Escapes, comments, quoting turned off, and the careful path.
+const ANYTHING: u8 = QUOTES | RETURNS | 4;
 
 impl Kernel for Search<'_> {
     type Output = Found;
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> Found {
-        if self.dialect.escape.is_none() && self.dialect.comment.is_empty() && self.dialect.quote.is_some() {
-            self.search::<S, true>(simd)
-        } else {
-            self.search::<S, false>(simd)
+    fn run<S: Simd>(mut self, simd: S) -> Found {
+        let (mut found, length) = (Found::default(), self.strip.len());
+        let is_common =
+            self.dialect.escape.is_none() && self.dialect.comment.is_empty() && self.dialect.quote.is_some();
+        let mut careful_blocks = 1;
+        while !self.strip.is_empty() && found.stray_text.is_none() {
+            let (start, blocks) = (self.strip.start, self.strip.len() / BLOCK);
+            match (self.forms.quotes, self.forms.returns) {
+                _ if !is_common => careful_blocks = usize::MAX,
+                (false, false) => self.search::<S, 0>(simd, blocks, &mut found),
+                (true, false) => self.search::<S, QUOTES>(simd, blocks, &mut found),
+                (false, true) => self.search::<S, RETURNS>(simd, blocks, &mut found),
+                (true, true) => self.search::<S, { QUOTES | RETURNS }>(simd, blocks, &mut found),
+            }
+            // Where the proof keeps failing, going back and forth costs more than it saves.
+            if self.strip.start - start < 4 * BLOCK {
+                careful_blocks = careful_blocks.saturating_mul(4);
+            }
+            self.search::<S, ANYTHING>(simd, self.strip.len().div_ceil(BLOCK).min(careful_blocks), &mut found);
         }
+        self.forms.short_fields = found.separators * BLOCK > 12 * length;
+        found
     }
 }
 
-/// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
-const PREFETCH_DISTANCE: usize = 2048;
-
 impl Search<'_> {
+    /// Takes up to `blocks` blocks from the start of the strip.
     #[inline(always)]
-    fn search<S: Simd, const COMMON_DIALECT: bool>(self, simd: S) -> Found {
-        let Search { text, strip, dialect, quoting, out, .. } = self;
+    fn search<S: Simd, const CAN: u8>(&mut self, simd: S, blocks: usize, total: &mut Found) {
+        let (text, dialect, end) = (self.text, self.dialect, self.strip.end);
         let (delimiter, quote) = (dialect.delimiter, dialect.quote.unwrap_or(0));
-        let if_quoting = if COMMON_DIALECT || dialect.quote.is_some() { u64::MAX } else { 0 };
-        let if_doubling = if COMMON_DIALECT || dialect.escape.is_none() { u64::MAX } else { 0 };
-        let (mut carry, mut found) = (*self.carry, Found::default());
-        let (mut unusual, mut any_quote, mut any_escape) = (0, 0, 0);
-        let blocks = &text.padded()[strip.start..].as_chunks::<BLOCK>().0[..strip.len().div_ceil(BLOCK)];
+        let if_quoting = if CAN != ANYTHING || dialect.quote.is_some() { u64::MAX } else { 0 };
+        let if_doubling = if CAN != ANYTHING || dialect.escape.is_none() { u64::MAX } else { 0 };
+        let (mut carry, mut found, mut any_escape) = (*self.carry, *total, 0);
+        let (mut base, mut least) = (self.strip.start, simd.load(&[1; BLOCK]));
+        let mut positions = Positions::new(&mut self.out[found.separators..], blocks, self.forms.short_fields);
 
-        for (bytes, base) in blocks.iter().zip((strip.start..).step_by(BLOCK)) {
-            super::simd::prefetch(bytes.as_ptr().wrapping_add(PREFETCH_DISTANCE));
+        for bytes in &text.padded()[base..].as_chunks::<BLOCK>().0[..blocks] {
+            prefetch(bytes.as_ptr().wrapping_add(PREFETCH_DISTANCE));
             let block = simd.load(bytes);
-            let (returns, feeds) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));
-            let mut line_ends = returns | feeds & !(returns << 1 | carry.after_return);
-            let mut delimiters = simd.equal(block, delimiter);
+            let (mut returns, feeds) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));
             let mut quotes = simd.equal(block, quote) & if_quoting;
+            if (if CAN & QUOTES == 0 { quotes } else { 0 }) | (if CAN & RETURNS == 0 { returns } else { 0 }) != 0 {
+                break;
+            }
+            let mut line_ends = feeds;
+            if CAN & RETURNS == 0 {
+                returns = 0;
+            } else {
+                line_ends = returns | feeds & !(returns << 1 | carry.after_return);
+            }
+            let mut delimiters = simd.equal(block, delimiter);
             let line_end_bytes = returns | feeds;
             let separator_bytes = delimiters | line_end_bytes;
-            unusual |= simd.unusual(block);
-            any_quote |= quotes;
 
-            let mut comments = 0;
-            if !COMMON_DIALECT {
+            let (mut inside, mut comments) = (0, 0);
+            if CAN == ANYTHING {
+                self.forms.quotes |= quotes != 0;
+                self.forms.returns |= returns != 0;
                 if let Some(escape) = dialect.escape {
                     let escapes = simd.equal(block, escape);
                     quotes &= !escaped_bytes(escapes, &mut carry.after_escape);
@@ -125,49 +159,55 @@ impl Search<'_> {
                     carry.after_line_end = line_end_bytes >> 63;
                 }
             }
+            if CAN & QUOTES != 0 {
+                // An opening quote is inside its stretch and a closing one is outside.
+                inside = simd.prefix_xor(quotes) ^ carry.quoted;
+                let mut closing = quotes & !inside;
+                let after_closing = closing << 1 | carry.after_closing_quote;
+                let after_separator = separator_bytes << 1 | carry.after_separator;
+                let doubled = after_closing & quotes & if_doubling;
+                let misplaced = (quotes & inside & !after_separator | after_closing & !separator_bytes) & !doubled;
+                any_escape |= doubled;
 
-            // An opening quote is inside its stretch and a closing one is outside.
-            let mut inside = simd.prefix_xor(quotes) ^ carry.quoted;
-            let mut closing = quotes & !inside;
-            let after_closing = closing << 1 | carry.after_closing_quote;
-            let after_separator = separator_bytes << 1 | carry.after_separator;
-            let doubled = after_closing & quotes & if_doubling;
-            let misplaced = (quotes & inside & !after_separator | after_closing & !separator_bytes) & !doubled;
-            any_escape |= doubled;
-
-            let is_last = base + BLOCK > strip.end;
-            if misplaced | comments != 0 || is_last || (!COMMON_DIALECT && carry.in_comment) {
-                let valid = if is_last { (1 << (strip.end - base)) - 1 } else { u64::MAX };
-                let may_open = quotes & (after_separator | simd.equal(block, b' ') << 1 | 1);
-                let masks = Masks { quotes: quotes & valid, starts: (may_open | comments) & valid, line_end_bytes };
-                let walked = walk(&text, base, masks, dialect, carry);
-                (inside, closing, carry.in_comment) = (walked.inside, walked.closing, walked.in_comment);
-                quoting.padded |= walked.padded;
-                any_escape |= u64::from(walked.doubled);
-                found.comments |= walked.commented;
-                found.stray_text = walked.stray_text;
-                let kept = walked.stray_text.filter(|at| at - base < BLOCK).map_or(valid, |at| (1 << (at - base)) - 1);
-                (delimiters, line_ends) = (delimiters & kept, line_ends & kept);
-                carry.quoted = if walked.in_quotes { u64::MAX } else { 0 };
-            } else {
-                carry.quoted = (inside as i64 >> 63) as u64;
+                let is_last = base + BLOCK > end;
+                if misplaced == 0 && (CAN != ANYTHING || comments == 0 && !is_last && !carry.in_comment) {
+                    carry.quoted = (inside as i64 >> 63) as u64;
+                } else if CAN != ANYTHING {
+                    break;
+                } else {
+                    let valid = if is_last { (1 << (end - base)) - 1 } else { u64::MAX };
+                    let may_open = quotes & (after_separator | simd.equal(block, b' ') << 1 | 1);
+                    let masks = Masks { quotes: quotes & valid, starts: (may_open | comments) & valid, line_end_bytes };
+                    let walked = walk(&text, base, masks, dialect, carry);
+                    (inside, closing, carry.in_comment) = (walked.inside, walked.closing, walked.in_comment);
+                    self.forms.padded_quotes |= walked.padded;
+                    any_escape |= u64::from(walked.doubled);
+                    found.comments |= walked.commented;
+                    found.stray_text = walked.stray_text;
+                    let kept =
+                        walked.stray_text.filter(|at| at - base < BLOCK).map_or(valid, |at| (1 << (at - base)) - 1);
+                    (delimiters, line_ends) = (delimiters & kept, line_ends & kept);
+                    carry.quoted = if walked.in_quotes { u64::MAX } else { 0 };
+                }
+                carry.after_closing_quote = closing >> 63;
+                found.quoted_line_ends += (line_ends & inside).count_ones() as usize;
             }
-            carry.after_closing_quote = closing >> 63;
             carry.after_separator = separator_bytes >> 63;
             carry.after_return = returns >> 63;
+            least = simd.least(least, block);
 
-            let room = out[found.separators..].first_chunk_mut().expect("the caller leaves room");
-            found.separators += simd.positions((delimiters | line_ends) & !inside, base as u32, room);
+            // SAFETY: the loop runs at most `blocks` times.
+            unsafe { positions.push(simd, (delimiters | line_ends) & !inside, base as u32) };
             found.record_ends += (line_ends & !inside).count_ones() as usize;
-            found.lines += u64::from(line_ends.count_ones());
-            if found.stray_text.is_some() {
+            base += BLOCK;
+            if CAN == ANYTHING && found.stray_text.is_some() {
                 break;
             }
         }
-        *self.carry = carry;
-        quoting.any |= any_quote != 0;
-        quoting.escaped |= any_escape != 0;
-        Found { unusual: unusual != 0, ..found }
+        found.separators += positions.count();
+        found.unusual |= simd.has_nul_or_high(least);
+        self.forms.escaped_quotes |= any_escape != 0;
+        (*self.carry, *total, self.strip.start) = (carry, found, base.min(end));
     }
 }
 
@@ -205,7 +245,7 @@ struct Walked {
 }
 
 /// The careful path: from one quote or comment to the next, looking at the bytes beside each.
-#[inline(never)]
+#[inline(always)]
 fn walk(text: &[u8], base: usize, masks: Masks, dialect: &Dialect, carry: Carry) -> Walked {
     let mut state = Walked { in_quotes: carry.in_quotes(), in_comment: carry.in_comment, ..Walked::default() };
     let mut just_closed = carry.after_closing_quote != 0;

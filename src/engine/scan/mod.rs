@@ -21,7 +21,7 @@ pub use head::{Head, HeadReader};
 pub use header::{DELIMITERS, HEADER_SEARCH};
 pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row};
 pub use layout::Layout;
-pub use masks::Quoting;
+pub use masks::Forms;
 pub use names::{Wanted, fold_name};
 pub use records::{Ending, Rules};
 pub use simd::{InstructionSet, Kernel, Simd};

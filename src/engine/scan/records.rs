@@ -43,7 +43,7 @@ impl Index {
     pub fn build(&mut self, window: Text, rules: &Rules, ending: Ending, wanted: usize) {
         let (mut rows, separators) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.separators));
         rows.clear();
-        *self = Index { rows, separators, final_flaws: usize::MAX, ..Index::default() };
+        *self = Index { rows, separators, row_width: rules.fields, final_flaws: usize::MAX, ..Index::default() };
         let mut builder = Builder {
             index: self,
             window,
@@ -134,13 +134,13 @@ impl Builder<'_> {
             strip: strip.clone(),
             dialect: &self.rules.dialect,
             carry: &mut self.carry,
-            quoting: &mut index.quoting,
+            forms: &mut index.forms,
             out: &mut index.separators[self.stored..],
         });
         let unseen = self.stored;
         self.stored += found.separators;
         self.searched = found.stray_text.unwrap_or(strip.end);
-        index.lines += found.lines;
+        index.lines += (found.record_ends + found.quoted_line_ends) as u64;
         if found.unusual {
             self.unusual_until = strip.end;
         }
@@ -183,24 +183,21 @@ impl Builder<'_> {
         if end > self.stored || self.invalid_at.is_some() || may_be_too_long {
             return false;
         }
-        let (window, delimiter) = (*window, rules.dialect.delimiter);
-        let bare_length = if rules.empty_rows == EmptyRows::Skip && fields > 1 { fields as u32 - 1 } else { u32::MAX };
-        let (mut start, mut first, mut regular) = (index.consumed as u32, self.first as u32, true);
-        index.rows.extend(index.separators[self.first..end].chunks_exact(fields).map(|ends| {
-            let (row, end) = (Row { start, first, fields: fields as u32 }, ends[fields - 1]);
-            let line_end = window.slice(end as usize..usize::MAX).window::<2>();
-            regular &= (line_end[0] != delimiter) & (end.wrapping_sub(start) != bare_length);
-            start = end + 1 + u32::from(line_end == b"\r\n");
-            first += fields as u32;
-            row
-        }));
-        if regular {
-            (index.consumed, self.first) = ((start as usize).min(window.len()), end);
-            self.records += count as u64;
-        } else {
-            index.rows.truncate(rows_before);
+        let first = Row { start: index.consumed as u32, first: self.first as u32, fields: fields as u32 };
+        let push_rows = if index.forms.returns { push_rows::<true> } else { push_rows::<false> };
+        let next =
+            push_rows(*window, &index.separators[self.first..end], rules.dialect.delimiter, first, &mut index.rows);
+        let is_bare = |row: &Row| index.bytes(*row).len() + 1 == fields;
+        let skips_bare = rules.empty_rows == EmptyRows::Skip && fields > 1;
+        let next = next.filter(|_| !(skips_bare && index.rows[rows_before..].iter().any(is_bare)));
+        match next {
+            Some(next) => {
+                (index.consumed, self.first) = (next.min(window.len()), end);
+                self.records += count as u64;
+            }
+            None => index.rows.truncate(rows_before),
         }
-        regular
+        next.is_some()
     }
 
     /// Stops before a record that is too long.
@@ -301,6 +298,27 @@ impl Builder<'_> {
         (self.stored, self.dropped, self.invalid_at, self.carry) = (self.first, 0, None, Carry::RECORD_START);
         true
     }
+}
+
+/// Makes a row like `next` of each `next.fields` of `ends`. Returns where the text after them starts, unless one
+/// ends at a delimiter.
+fn push_rows<const RETURNS: bool>(
+    window: Text,
+    ends: &[u32],
+    delimiter: u8,
+    mut next: Row,
+    rows: &mut Vec<Row>,
+) -> Option<usize> {
+    let (fields, known) = (next.fields as usize, rows.len());
+    rows.resize(known + ends.len() / fields, next);
+    for (row, ends) in rows[known..].iter_mut().zip(ends.chunks_exact(fields)) {
+        let end = ends[fields - 1];
+        let line_end = window.padded().get(end as usize..end as usize + 2).filter(|bytes| bytes[0] != delimiter)?;
+        *row = next;
+        next.start = end + 1 + u32::from(RETURNS && line_end == b"\r\n");
+        next.first += next.fields;
+    }
+    Some(next.start as usize)
 }
 
 fn find_invalid(bytes: &[u8]) -> Option<usize> {

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 
 use super::Vector;
 use super::column::{ColumnReader, Origin};
-use crate::scan::{Dialect, Index, LineCounter, Quoting, Row};
+use crate::scan::{Dialect, Forms, Index, LineCounter, Row};
 use crate::text::{PADDING, Text};
 
 /// Few enough that a batch's vectors stay in cache.
@@ -157,7 +157,7 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
         let rows = &index.rows[self.rows.clone()];
         let selected = selection.iter().map(|&row| rows[row as usize]);
         match &reader.origin {
-            Origin::Field(field) => self.read_field(reader, *field, selected, unescape),
+            Origin::Field(field) => self.read_field(reader, *field, selection, unescape),
             Origin::Constant(Some(constant)) => (arena.alloc_slice_fill_copy(count, constant.text()), None),
             Origin::Constant(None) => {
                 (arena.alloc_slice_fill_default(count), Some(arena.alloc_slice_fill_copy(count, true)))
@@ -180,33 +180,28 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
         &self,
         reader: &ColumnReader,
         field: usize,
-        rows: impl ExactSizeIterator<Item = Row> + Clone,
+        selection: &[u32],
         unescape: bool,
     ) -> (&'a [Text<'a>], Option<&'a [bool]>) {
-        let (Window { text, index, dialect, .. }, arena) = (self.window, self.arena);
-        let (text, quote) = (*text, dialect.quote.unwrap_or(0));
-        let (mut any_empty, mut any_quoted) = (false, false);
-        let mut note = |found: Text<'a>| {
-            any_empty |= found.is_empty();
-            any_quoted |= found.window::<1>()[0] == quote;
-            found
-        };
-        let is_missing = |row: Row| row.fields as usize <= field;
-        // The first field has a loop of its own, so that neither loop branches.
-        let fields = if field == 0 {
-            arena.alloc_slice_fill_iter(rows.clone().map(|row| note(index.field(text, row, 0))))
+        let (&Window { text, index, dialect, .. }, arena) = (self.window, self.arena);
+        let forms = Forms { escaped_quotes: unescape && index.forms.escaped_quotes, ..index.forms };
+        let rows = &index.rows[self.rows.clone()];
+        let selected = selection.iter().map(|&row| rows[row as usize]);
+        // Each case has a loop of its own, so that none branches.
+        let (fields, nulls) = if field == 0 {
+            reader.unwrap(selected.map(|row| index.field(text, row, 0)), forms, dialect, arena)
         } else if index.short_rows {
+            let is_missing = |row: Row| row.fields as usize <= field;
             let read = |row| if is_missing(row) { Text::EMPTY } else { index.field(text, row, field) };
-            arena.alloc_slice_fill_iter(rows.clone().map(|row| note(read(row))))
+            let (fields, nulls) = reader.unwrap(selected.clone().map(read), forms, dialect, arena);
+            let nulls = nulls.unwrap_or_else(|| arena.alloc_slice_fill_copy(fields.len(), false));
+            nulls.iter_mut().zip(selected).for_each(|(null, row)| *null |= is_missing(row));
+            (fields, Some(nulls))
+        } else if let Some(fields) = index.column(text, rows, field).filter(|_| selection.len() == rows.len()) {
+            reader.unwrap(fields, forms, dialect, arena)
         } else {
-            arena.alloc_slice_fill_iter(rows.clone().map(|row| note(index.field(text, row, field))))
+            reader.unwrap(selected.map(|row| index.field(text, row, field)), forms, dialect, arena)
         };
-        let quoting = Quoting { any: any_quoted, escaped: unescape && index.quoting.escaped, ..index.quoting };
-        let mut nulls = reader.unwrap(fields, any_empty, quoting, dialect, arena);
-        if index.short_rows {
-            let nulls = nulls.get_or_insert_with(|| arena.alloc_slice_fill_copy(fields.len(), false));
-            nulls.iter_mut().zip(rows).for_each(|(null, row)| *null |= is_missing(row));
-        }
         (fields, nulls.map(|nulls| &*nulls))
     }
 

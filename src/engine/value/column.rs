@@ -6,7 +6,7 @@ use bumpalo::Bump;
 
 use super::{Reading, Surroundings, Type, Zone};
 use crate::options::{ColumnOptions, Meta, Spelling};
-use crate::scan::{Dialect, Layout, Quoting};
+use crate::scan::{Dialect, Forms, Layout};
 use crate::text::{Text, TextBuf};
 
 #[derive(Clone, Debug)]
@@ -98,41 +98,75 @@ impl ColumnReader {
         self.fast_type == Some(Type::Text(None)) && self.markers.iter().all(|(_, [_, quoted])| !quoted)
     }
 
-    /// Turns fields as they stand in the file into their values, and says which are NULL.
-    /// `any_empty` and `quoting` tell what the fields may hold, so that most columns need no pass at all.
+    /// Turns fields as they stand in the file into their values, and says which are NULL. `forms` tells what the
+    /// fields may hold, so that most columns get a loop with little in it.
+    #[inline(always)]
     pub fn unwrap<'a>(
         &self,
+        fields: impl ExactSizeIterator<Item = Text<'a>>,
+        forms: Forms,
+        dialect: &Dialect,
+        arena: &'a Bump,
+    ) -> (&'a [Text<'a>], Option<&'a mut [bool]>) {
+        let (quote, mut any_empty, mut any_quoted) = (dialect.quote.unwrap_or(0), false, false);
+        let mut note_length = |field: Text<'a>| {
+            any_empty |= field.is_empty();
+            field
+        };
+        let fields = match forms.quotes {
+            false => arena.alloc_slice_fill_iter(fields.map(note_length)),
+            true => arena.alloc_slice_fill_iter(fields.map(|field| {
+                any_quoted |= field.window::<1>()[0] == quote;
+                note_length(field)
+            })),
+        };
+        let is_padded = forms.padded_quotes || self.trims_start;
+        if is_padded {
+            self.trim(fields, forms, dialect);
+        }
+        let may_be_quoted = forms.quotes && (is_padded || any_quoted);
+        let nulls = match (may_be_quoted, forms.escaped_quotes || self.marker_shapes.is_some()) {
+            _ if !(may_be_quoted || is_padded || any_empty || self.marker_shapes.is_some()) => None,
+            (false, false) => self.find_nulls::<false, false>(fields, forms, dialect, arena),
+            (false, true) => self.find_nulls::<false, true>(fields, forms, dialect, arena),
+            (true, false) => self.find_nulls::<true, false>(fields, forms, dialect, arena),
+            (true, true) => self.find_nulls::<true, true>(fields, forms, dialect, arena),
+        };
+        (fields, nulls)
+    }
+
+    fn trim(&self, fields: &mut [Text], forms: Forms, dialect: &Dialect) {
+        for field in fields {
+            *field = match self.trims_end || forms.padded_quotes && dialect.between_quotes(*field).is_some() {
+                true => field.trim_spaces(),
+                false if self.trims_start => field.trim_start_spaces(),
+                false => *field,
+            };
+        }
+    }
+
+    /// Also takes the quotes off. `RARER` is for escapes and markers.
+    #[inline(never)]
+    fn find_nulls<'a, const QUOTED: bool, const RARER: bool>(
+        &self,
         fields: &mut [Text<'a>],
-        any_empty: bool,
-        quoting: Quoting,
+        forms: Forms,
         dialect: &Dialect,
         arena: &'a Bump,
     ) -> Option<&'a mut [bool]> {
-        if quoting.padded || self.trims_start {
-            for field in fields.iter_mut() {
-                *field = match self.trims_end || quoting.padded && dialect.between_quotes(*field).is_some() {
-                    true => field.trim_spaces(),
-                    false if self.trims_start => field.trim_start_spaces(),
-                    false => *field,
-                };
+        let (quote, empty_is_null) = (dialect.quote.unwrap_or(0), self.empty_is_null);
+        let nulls = arena.alloc_slice_fill_copy(fields.len(), false);
+        for (field, null) in fields.iter_mut().zip(&mut *nulls) {
+            let quoted = QUOTED && (field.window::<1>()[0] == quote) & (field.len() >= 2);
+            if QUOTED {
+                *field = field.slice(usize::from(quoted)..field.len() - usize::from(quoted));
             }
-        } else if !(quoting.any || any_empty || self.marker_shapes.is_some()) {
-            return None;
+            if RARER && forms.escaped_quotes && quoted {
+                *field = dialect.unescape(*field, arena);
+            }
+            *null = (field.is_empty() & empty_is_null[usize::from(quoted)]) | (RARER && self.is_marker(*field, quoted));
         }
-        let (quote, has_quote) = (dialect.quote.unwrap_or(0), dialect.quote.is_some());
-        let mut any_null = false;
-        let nulls = arena.alloc_slice_fill_iter(fields.iter_mut().map(|field| {
-            let quoted = has_quote & (field.window::<1>()[0] == quote) & (field.len() >= 2);
-            let mut value = field.slice(usize::from(quoted)..field.len() - usize::from(quoted));
-            if quoting.escaped && quoted {
-                value = dialect.unescape(value, arena);
-            }
-            let null = (value.is_empty() & self.empty_is_null[usize::from(quoted)]) | self.is_marker(value, quoted);
-            *field = value;
-            any_null |= null;
-            null
-        }));
-        any_null.then_some(nulls)
+        nulls.contains(&true).then_some(nulls)
     }
 
     #[inline(always)]

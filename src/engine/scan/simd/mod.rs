@@ -21,8 +21,11 @@ pub trait Simd: Copy {
     /// One bit for each byte that equals `byte`.
     fn equal(self, block: Self::Block, byte: u8) -> u64;
 
-    /// Not zero if any byte is NUL or outside ASCII.
-    fn unusual(self, block: Self::Block) -> u64;
+    /// A block whose least byte, taken as signed, is the least of both blocks'.
+    fn least(self, so_far: Self::Block, block: Self::Block) -> Self::Block;
+
+    /// Whether any byte of what `least` gave is NUL or outside ASCII.
+    fn has_nul_or_high(self, least: Self::Block) -> bool;
 
     /// Each bit becomes the parity of the bits up to and including it.
     #[inline(always)]
@@ -32,7 +35,7 @@ pub trait Simd: Copy {
 
     /// Writes `base` plus the position of each set bit, and says how many. The rest of `out` is scribbled on.
     #[inline(always)]
-    fn positions(self, mask: u64, base: u32, out: &mut [u32; BLOCK]) -> usize {
+    fn positions(self, mask: u64, base: u32, _often_many: bool, out: &mut [u32; BLOCK]) -> usize {
         let mut count = 0;
         for (nth, byte) in (0..).zip(mask.to_le_bytes()) {
             let (bits, set) = (&BITS_OF_BYTE.positions[usize::from(byte)], BITS_OF_BYTE.counts[usize::from(byte)]);
@@ -42,6 +45,34 @@ pub trait Simd: Copy {
             count += usize::from(set);
         }
         count
+    }
+}
+
+/// Collects the positions of the set bits of many masks.
+pub struct Positions<'a> {
+    out: &'a mut [u32],
+    count: usize,
+    often_many: bool,
+}
+
+impl<'a> Positions<'a> {
+    #[inline(always)]
+    pub fn new(out: &'a mut [u32], masks: usize, often_many: bool) -> Self {
+        assert!(out.len() >= masks * BLOCK);
+        Self { out, count: 0, often_many }
+    }
+
+    /// # Safety
+    /// It must be called no more often than `new` was told.
+    #[inline(always)]
+    pub unsafe fn push<S: Simd>(&mut self, simd: S, mask: u64, base: u32) {
+        // SAFETY: each earlier call added at most a block's worth to `count`, so there is room for another.
+        let room = unsafe { &mut *self.out.as_mut_ptr().add(self.count).cast() };
+        self.count += simd.positions(mask, base, self.often_many, room);
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
     }
 }
 

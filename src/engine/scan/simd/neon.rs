@@ -43,11 +43,15 @@ impl Simd for Available {
     }
 
     #[inline(always)]
-    fn unusual(self, block: Self::Block) -> u64 {
+    fn least(self, [so_far, ..]: Self::Block, block: Self::Block) -> Self::Block {
         // SAFETY: NEON is part of the target.
-        unsafe {
-            let [a, b, c, d] = block.map(|part| vreinterpretq_s8_u8(part));
-            u64::from(vminvq_s8(vminq_s8(vminq_s8(a, b), vminq_s8(c, d))) <= 0)
-        }
+        let lower = |a, b| unsafe { vreinterpretq_u8_s8(vminq_s8(vreinterpretq_s8_u8(a), vreinterpretq_s8_u8(b))) };
+        [block.into_iter().fold(so_far, lower); 4]
+    }
+
+    #[inline(always)]
+    fn has_nul_or_high(self, [least, ..]: Self::Block) -> bool {
+        // SAFETY: NEON is part of the target.
+        unsafe { vminvq_s8(vreinterpretq_s8_u8(least)) <= 0 }
     }
 }

@@ -71,9 +71,15 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn unusual(self, block: __m512i) -> u64 {
+    fn least(self, so_far: __m512i, block: __m512i) -> __m512i {
         // SAFETY: `self` proves the features.
-        unsafe { _mm512_cmple_epi8_mask(block, _mm512_setzero_si512()) }
+        unsafe { _mm512_min_epi8(so_far, block) }
+    }
+
+    #[inline(always)]
+    fn has_nul_or_high(self, least: __m512i) -> bool {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_cmple_epi8_mask(least, _mm512_setzero_si512()) != 0 }
     }
 
     #[inline(always)]
@@ -82,7 +88,7 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn positions(self, mask: u64, base: u32, out: &mut [u32; BLOCK]) -> usize {
+    fn positions(self, mask: u64, base: u32, often_many: bool, out: &mut [u32; BLOCK]) -> usize {
         let count = mask.count_ones() as usize;
         let indexes = self.load(&std::array::from_fn(|index| index as u8));
         // SAFETY: `self` proves the features, and the four stores are the four quarters of `out`.
@@ -94,10 +100,13 @@ impl Simd for Avx512 {
                     _mm512_storeu_si512(out.as_mut_ptr().add(16 * $quarter).cast(), _mm512_add_epi32(widened, base));
                 )*};
             }
-            // Many files have about 16 fields to a block, so a branch there would be unpredictable.
-            store_quarters!(0, 1);
-            if count > 32 {
-                store_quarters!(2, 3);
+            store_quarters!(0);
+            // With about 16 to a block, the count alone would make an unpredictable branch.
+            if count > if often_many { 0 } else { 16 } {
+                store_quarters!(1);
+                if count > 32 {
+                    store_quarters!(2, 3);
+                }
             }
         }
         count
@@ -127,10 +136,15 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn unusual(self, [low, high]: Self::Block) -> u64 {
+    fn least(self, [so_far, _]: Self::Block, [low, high]: Self::Block) -> Self::Block {
         // SAFETY: `self` proves the features.
-        let mask = unsafe { _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(1), _mm256_min_epi8(low, high))) };
-        u64::from(mask as u32)
+        [unsafe { _mm256_min_epi8(so_far, _mm256_min_epi8(low, high)) }; 2]
+    }
+
+    #[inline(always)]
+    fn has_nul_or_high(self, [least, _]: Self::Block) -> bool {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(1), least)) != 0 }
     }
 
     #[inline(always)]
@@ -169,8 +183,15 @@ impl Simd for Sse2 {
     }
 
     #[inline(always)]
-    fn unusual(self, block: Self::Block) -> u64 {
+    fn least(self, [so_far, ..]: Self::Block, block: Self::Block) -> Self::Block {
+        // SSE2 has no signed minimum of bytes, so a byte that is too small becomes -1.
         // SAFETY: every x86-64 CPU has SSE2.
-        Self::mask(block, |part| unsafe { _mm_cmplt_epi8(part, _mm_set1_epi8(1)) })
+        let note = |so_far, part| unsafe { _mm_or_si128(so_far, _mm_cmplt_epi8(part, _mm_set1_epi8(1))) };
+        [block.into_iter().fold(so_far, note); 4]
+    }
+
+    #[inline(always)]
+    fn has_nul_or_high(self, least: Self::Block) -> bool {
+        Self::mask(least, |part| part) != 0
     }
 }
