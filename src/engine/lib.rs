@@ -11,5 +11,6 @@ pub mod run;
 pub mod scan;
 pub mod sink;
 pub mod source;
+pub mod summary;
 pub mod text;
 pub mod value;

@@ -69,13 +69,16 @@ fn show_pushed(out: &Explaining, plan: &Plan) {
 }
 
 fn show_work(out: &Explaining, execution: &Execution) {
-    let Statistics { totals, skipped_files, spilled_bytes, threads, instructions } = execution.statistics();
+    let Statistics { totals, spilled_bytes, threads, instructions } = execution.statistics();
     let is_text = out.options().format == pg_sys::ExplainFormat::EXPLAIN_FORMAT_TEXT;
     for (label, count, is_always_shown) in [
         (c"Files Read", totals.files, true),
-        (c"Files Skipped", skipped_files, false),
+        (c"Files Skipped", totals.skipped_files, false),
         (c"Bytes Read", totals.bytes, true),
+        (c"Bytes Skipped", totals.passed.bytes, false),
+        (c"Blocks Skipped", totals.passed.blocks, false),
         (c"Rows Read", totals.rows, true),
+        (c"Rows Skipped", totals.passed.rows, false),
         (c"Rows Rejected", execution.tally.most, false),
         (c"Rows Undecided", totals.undecided_rows, false),
         (c"Bytes Spilled", spilled_bytes, false),

@@ -2,6 +2,7 @@
 
 use csvfdw_engine::run::Settings;
 use csvfdw_engine::scan::InstructionSet;
+use csvfdw_engine::summary::Store;
 use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting, PostgresGucEnum, pg_sys};
 
 use crate::pg;
@@ -15,6 +16,7 @@ static MAX_THREADS: GucSetting<i32> = GucSetting::<i32>::new(1);
 pub static FILTER_PUSHDOWN: GucSetting<bool> = GucSetting::<bool>::new(true);
 pub static AGGREGATE_PUSHDOWN: GucSetting<bool> = GucSetting::<bool>::new(true);
 pub static TOP_N_PUSHDOWN: GucSetting<bool> = GucSetting::<bool>::new(true);
+static SUMMARIES: GucSetting<bool> = GucSetting::<bool>::new(true);
 static CHUNK_SIZE: GucSetting<i32> = GucSetting::<i32>::new(256 << 10);
 static INSTRUCTION_SET: GucSetting<Instructions> = GucSetting::<Instructions>::new(Instructions::Auto);
 
@@ -47,6 +49,7 @@ pub fn define() {
             c"Lets csvfdw scans drop rows that ORDER BY with LIMIT would.",
             &TOP_N_PUSHDOWN,
         ),
+        (c"csvfdw.enable_summaries", c"Lets csvfdw scans record and use summaries of blocks.", &SUMMARIES),
     ] {
         GucRegistry::define_bool_guc(name, about, c"", switch, user(), shown());
     }
@@ -69,6 +72,11 @@ pub fn max_threads() -> usize {
     MAX_THREADS.get() as usize
 }
 
+/// Base backups leave out any name that starts with `pgsql_tmp`.
+pub fn summaries() -> Option<Store> {
+    SUMMARIES.get().then(|| Store::new(&pg::session::data_directory().join("pgsql_tmp_csvfdw")))
+}
+
 /// The settings for a scan that starts now.
 pub fn for_scan() -> Settings {
     #[cfg(feature = "fault_injection")]
@@ -80,6 +88,7 @@ pub fn for_scan() -> Settings {
         memory_limit: pg::session::hash_memory_limit().max(LEAST_GROUP_MEMORY),
         ascii_only: !pg::text::database_is_utf8(),
         zone: None,
+        summaries: summaries(),
         tick: pg::check_for_interrupts,
     }
 }

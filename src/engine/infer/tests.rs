@@ -40,6 +40,7 @@ fn describe(
             memory_limit: 0,
             ascii_only: false,
             zone: None,
+            summaries: None,
             tick: || {},
         },
     })

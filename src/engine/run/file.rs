@@ -9,11 +9,14 @@ use std::sync::Arc;
 use super::job::{Inputs, Job};
 use super::relay::Relay;
 use super::stream::Feeder;
+use super::warm;
+use super::worker::Totals;
 use crate::error::{Error, printable};
 use crate::options::{Meta, RaggedRows};
 use crate::pool;
 use crate::scan::{Ending, Head, HeadReader, Layout};
 use crate::source::{self, PlainFile, Source, Stamp};
+use crate::summary::Course;
 use crate::text::{Text, TextBuf};
 use crate::value::{Column, ColumnReader, Origin};
 
@@ -38,11 +41,13 @@ pub struct Identity {
     pub name: String,
     number: usize,
     stamp: Option<Stamp>,
+    /// The stamp again, if the file is one that summaries are kept of.
+    pub summarised: Option<Stamp>,
 }
 
 impl Identity {
     pub(super) fn new(name: &std::ffi::OsStr, number: usize, stamp: Option<Stamp>) -> Self {
-        Self { name: printable(name.as_bytes()), number, stamp }
+        Self { name: printable(name.as_bytes()), number, stamp, summarised: None }
     }
 
     pub fn view(&self, job: &Job, layout: Layout, first_line: u64) -> Arc<FileView> {
@@ -94,6 +99,8 @@ pub fn file_constant(column: &Column, path: &Path, stamp: Option<Stamp>) -> Opti
 pub enum Opened {
     Plain(Arc<PlainLane>),
     Stream(Box<Feeder>),
+    /// Its summary tells all that the query needs.
+    Passed(Totals),
     /// It has no rows, or another process has it.
     Nothing {
         bytes: Option<u64>,
@@ -106,6 +113,7 @@ pub struct PlainLane {
     pub view: Arc<FileView>,
     /// Where its rows are.
     pub rows: Range<u64>,
+    pub course: Course,
     own_relay: Relay,
     shared_relay: Option<&'static Relay>,
 }
@@ -124,7 +132,10 @@ impl PlainLane {
     }
 
     pub fn is_last(&self, chunk: u64) -> bool {
-        self.nominal_start(chunk + 1) == self.rows.end
+        match &self.course.route {
+            Some(route) => chunk + 1 >= route.stops.len() as u64,
+            None => self.nominal_start(chunk + 1) == self.rows.end,
+        }
     }
 
     /// The next chunk that nobody has, if there is one.
@@ -163,7 +174,11 @@ pub fn open(job: &Job, number: usize, buffer: &mut Vec<u8>, stopped: &dyn Fn() -
             (paths[number].as_os_str(), source::open(&paths[number], encoding, pin, tick)?)
         }
     };
-    let identity = Identity::new(name, number, source.stamp());
+    // An observer wants every row, and processes that share a file's chunks must agree on what those are.
+    let is_whole = job.observer.is_none() && (shared_relay.is_none() || matches!(source, Source::Stream(_)));
+    let applies = |&stamp: &Stamp| job.question.as_ref().is_some_and(|question| question.applies_to(stamp));
+    let summarised = source.stamp().filter(|stamp| is_whole && applies(stamp) && source.is_local());
+    let identity = Identity { summarised, ..Identity::new(name, number, source.stamp()) };
     let file = match source {
         Source::File(file) => file,
         // A stream cannot be read in parts, pinned or not.
@@ -186,10 +201,15 @@ pub fn open(job: &Job, number: usize, buffer: &mut Vec<u8>, stopped: &dyn Fn() -
             Head::Empty => break,
             Head::Read(layout) => {
                 let view = identity.view(job, layout, reader.line);
+                let course = warm::course(job, &view, summarised, Some(rows.start));
+                if let Some(route) = course.route.as_ref().filter(|route| route.stops.is_empty()) {
+                    return Ok(Opened::Passed(warm::whole_file(route, summarised)));
+                }
                 return Ok(Opened::Plain(Arc::new(PlainLane {
                     file,
                     view,
                     rows,
+                    course,
                     own_relay: Relay::default(),
                     shared_relay,
                 })));

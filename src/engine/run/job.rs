@@ -13,6 +13,7 @@ use crate::options::{Meta, OnError, TableOptions};
 use crate::scan::{InstructionSet, Wanted};
 use crate::sink::{Leaders, TopN, aggregate};
 use crate::source::Pin;
+use crate::summary::{Asking, Question, Store};
 use crate::value::{Batch, Column, Type, Zone};
 
 #[derive(Clone, Debug)]
@@ -48,6 +49,14 @@ pub enum Sink {
         args: Vec<Option<Expr>>,
         spec: aggregate::Spec,
     },
+}
+
+impl Sink {
+    /// Whether it needs nothing of a row but that it exists.
+    pub(super) fn only_counts(&self) -> bool {
+        let counts = |call: &aggregate::Call| call.function == aggregate::Function::CountRows;
+        matches!(self, Self::Aggregate { spec, .. } if spec.keys.is_empty() && spec.calls.iter().all(counts))
+    }
 }
 
 impl Query {
@@ -95,6 +104,8 @@ pub struct Settings {
     pub ascii_only: bool,
     /// The session's time zone, if the query needs it.
     pub zone: Option<Arc<Zone>>,
+    /// `None` to neither use nor record them.
+    pub summaries: Option<Store>,
     /// Called often on the backend's thread, with no lock held, to check for interrupts. It may unwind.
     pub tick: fn(),
 }
@@ -140,6 +151,7 @@ pub struct Job {
     pub carried: Vec<usize>,
     pub(super) checked: Vec<usize>,
     pub(super) leaders: Option<Leaders>,
+    pub(super) question: Option<Question>,
 }
 
 impl Job {
@@ -156,6 +168,16 @@ impl Job {
         };
         let checked = checked_columns(&table, settings.ascii_only);
         let (wanted, carried) = (table.wanted(), query.carried(&table, &checked));
-        Self { table, query, inputs, settings, arguments, observer: None, wanted, carried, checked, leaders }
+        let asking = Asking {
+            columns: &table.columns,
+            filter: &query.filter,
+            arguments: &arguments,
+            zone: settings.zone.as_deref(),
+            ascii_only: settings.ascii_only,
+            checked: &checked,
+            only_counts: query.sink.only_counts(),
+        };
+        let question = settings.summaries.clone().map(|store| Question::new(store, asking));
+        Self { table, query, inputs, settings, arguments, observer: None, wanted, carried, checked, leaders, question }
     }
 }

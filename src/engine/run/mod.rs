@@ -9,6 +9,7 @@ mod scan;
 mod schedule;
 mod spread;
 mod stream;
+mod warm;
 mod worker;
 
 pub use file::{FileView, file_constant};

@@ -11,8 +11,10 @@ use super::file::{FileView, Identity, read_head};
 use super::job::{Inputs, Job};
 use super::spread::Spread;
 use crate::expr::Evaluator;
+use crate::options::TableOptions;
 use crate::scan::{Ending, Head, HeadReader, Index, Rules, guess_record_start};
-use crate::source::{self, PlainFile, Source, Stream};
+use crate::source::{self, PlainFile, Source, Stamp, Stream};
+use crate::summary::Store;
 use crate::text::{PADDING, Text};
 use crate::value::{BATCH_ROWS, Batch, Window};
 
@@ -58,6 +60,15 @@ impl Extent {
             offset += size;
         }
         Some(Self { files: paths.len(), bytes: total * paths.len() as f64 / count.max(1) as f64, chosen })
+    }
+
+    /// The table's rows, if its sampled files have summaries. It is exact if they are all its files.
+    pub fn summarised_rows(&self, store: &Store, options: &TableOptions) -> Option<f64> {
+        let rows_for = |(path, part): &(PathBuf, f64)| {
+            let stamp = Stamp::of(path).ok()?;
+            Some(store.row_count(stamp, options)? as f64 * part * self.bytes / stamp.size as f64)
+        };
+        self.chosen.iter().map(rows_for).sum::<Option<f64>>().filter(|_| !self.chosen.is_empty())
     }
 
     /// The inputs of the job to give to [`Sample::take`].

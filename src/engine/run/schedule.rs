@@ -54,6 +54,7 @@ impl Task {
             Work::Open => match file::open(job, self.place.0, &mut worker.buffers[0], stopped) {
                 Ok(Opened::Plain(lane)) => (Product::Output(Output::default()), Some(Supply::Plain(lane))),
                 Ok(Opened::Stream(feeder)) => (Product::Output(Output::default()), Some(Supply::Stream(feeder))),
+                Ok(Opened::Passed(totals)) => (Product::Output(worker.pass_file(job, totals)), Some(Supply::Spent)),
                 Ok(Opened::Nothing { bytes }) => (Product::Output(empty_file(bytes)), Some(Supply::Spent)),
                 Err(error) => (Product::Output(Output::failed(error)), Some(Supply::Spent)),
             },
@@ -64,7 +65,10 @@ impl Task {
                         (Product::Block(block), Some(Supply::Stream(feeder)))
                     }
                     Ok(Some(last)) => (Product::Block(last), Some(Supply::Spent)),
-                    Ok(None) => (Product::Output(empty_file(Some(0))), Some(Supply::Spent)),
+                    Ok(None) => {
+                        let passed = feeder.passed.map(|totals| worker.pass_file(job, totals));
+                        (Product::Output(passed.unwrap_or_else(|| empty_file(Some(0)))), Some(Supply::Spent))
+                    }
                     Err(error) => (Product::Output(Output::failed(error)), Some(Supply::Spent)),
                 }
             }

@@ -5,9 +5,12 @@ use std::sync::{Arc, Mutex};
 use super::file::{FIRST_LOOK, FileView, Identity, final_ending, next_look, read_head};
 use super::job::Job;
 use super::relay::Relay;
+use super::warm;
+use super::worker::Totals;
 use crate::error::Error;
 use crate::scan::{Ending, Head, HeadReader, LOOK_AHEAD, guess_record_start};
 use crate::source::Stream;
+use crate::summary::{Course, Recorder};
 use crate::text::{PADDING, Text};
 
 /// What the blocks of one stream share.
@@ -16,6 +19,7 @@ pub struct StreamLane {
     pub relay: Relay,
     /// The text from the baton's offset to the end of the last block. Only the baton's holder touches it.
     pub left_over: Mutex<Vec<u8>>,
+    pub recorder: Option<Recorder>,
 }
 
 pub struct Block {
@@ -36,11 +40,13 @@ pub struct Feeder {
     unsent: Vec<u8>,
     ended: bool,
     reported_bytes: u64,
+    /// Set instead of giving any block, if the file's summary tells all that the query needs.
+    pub passed: Option<Totals>,
 }
 
 impl Feeder {
     pub fn new(stream: Stream, identity: Identity) -> Self {
-        Self { stream, identity, lane: None, unsent: Vec::new(), ended: false, reported_bytes: 0 }
+        Self { stream, identity, lane: None, unsent: Vec::new(), ended: false, reported_bytes: 0, passed: None }
     }
 
     /// Whether reading may wait on another process, which only the backend can afford.
@@ -95,10 +101,16 @@ impl Feeder {
                 Head::Empty => break,
                 Head::Read(layout) => {
                     let view = self.identity.view(job, layout, reader.line);
+                    let Course { route, recorder } = warm::course(job, &view, self.identity.summarised, None);
+                    if let Some(route) = route {
+                        self.passed = Some(warm::whole_file(&route, self.identity.summarised));
+                        break;
+                    }
                     return Ok(Some(Arc::new(StreamLane {
                         view,
                         relay: Relay::default(),
                         left_over: Mutex::default(),
+                        recorder,
                     })));
                 }
             }

@@ -8,12 +8,14 @@ use super::chunk::{Confirmed, Scratch, index_block, index_chunk};
 use super::file::{FileView, PlainLane, blaming_changes};
 use super::job::{Job, Sink};
 use super::stream::Block;
+use super::warm;
 use crate::error::Error;
 use crate::expr::Evaluator;
 use crate::pool::lock;
-use crate::scan::{BadRecord, Index};
-use crate::sink::aggregate::{Function, Partial, Run};
+use crate::scan::{BadRecord, Ending, Index};
+use crate::sink::aggregate::{Partial, Run};
 use crate::sink::{RowBatch, write_rows};
+use crate::summary::{Passed, Survey};
 use crate::value::{BATCH_ROWS, Batch, Selection, Window};
 
 /// Scratch space that an unusual record made larger than this is given back.
@@ -33,6 +35,9 @@ pub struct Totals {
     pub bytes: u64,
     pub rows: u64,
     pub undecided_rows: u64,
+    pub skipped_files: u64,
+    /// What summaries spared the scan.
+    pub passed: Passed,
 }
 
 impl std::ops::AddAssign for Totals {
@@ -41,6 +46,8 @@ impl std::ops::AddAssign for Totals {
         self.bytes += more.bytes;
         self.rows += more.rows;
         self.undecided_rows += more.undecided_rows;
+        self.skipped_files += more.skipped_files;
+        self.passed += more.passed;
     }
 }
 
@@ -108,31 +115,55 @@ impl Worker {
     }
 
     pub fn scan_chunk(&mut self, context: &Context, lane: &PlainLane, chunk: u64) -> Output {
+        let (job, route) = (context.job, lane.course.route.as_ref());
+        let stop = route.map(|route| &route.stops[chunk as usize]);
+        let mut survey = lane.course.recorder.as_ref().map(|recorder| recorder.survey(chunk));
         let scan = || {
-            let confirmed = index_chunk(
-                context.job,
-                lane,
-                chunk,
-                &mut self.index,
-                &mut self.buffers,
-                &mut self.for_others,
-                context.stopped,
-            );
-            self.feed.take_window(context, &lane.view, &self.index, chunk, confirmed)
+            let confirmed = match stop {
+                Some(stop) => warm::index_stop(job, lane, stop, &mut self.index, &mut self.buffers[0]).map(Some),
+                None => index_chunk(
+                    job,
+                    lane,
+                    chunk,
+                    &mut self.index,
+                    &mut self.buffers,
+                    &mut self.for_others,
+                    context.stopped,
+                ),
+            };
+            self.feed.take_window(context, &lane.view, &self.index, chunk, confirmed, survey.as_mut())
         };
         let mut output = blaming_changes(&lane.file, scan).unwrap_or_else(Output::failed);
         let bytes = if chunk == 0 { 0 } else { lane.nominal_start(chunk) }..lane.nominal_start(chunk + 1);
         output.totals.bytes = bytes.end - bytes.start;
         output.totals.files = u64::from(chunk == 0);
-        lane.file.release(bytes);
+        lane.file.release(stop.map_or(bytes, |stop| 0..lane.rows.start + stop.offset));
+        if let Some(route) = route {
+            warm::account(&mut output.totals, route, chunk);
+            self.feed.count(job, output.totals.passed.counted_rows as usize);
+        }
         self.shrink();
         // Whatever was made of bytes that the file no longer has, faults included, is void.
-        lane.file.verify().map_or_else(|error| Output::failed(error.into()), |_| output)
+        let has_grown = match lane.file.verify() {
+            Ok(has_grown) => has_grown,
+            Err(error) => return Output::failed(error.into()),
+        };
+        submit(survey.filter(|_| !has_grown), context, &output, lane.is_last(chunk));
+        output
+    }
+
+    /// For a file that need not be read.
+    pub fn pass_file(&mut self, job: &Job, totals: Totals) -> Output {
+        self.feed.count(job, totals.passed.counted_rows as usize);
+        Output { totals, ..Output::default() }
     }
 
     pub fn scan_block(&mut self, context: &Context, block: Block) -> Output {
         let confirmed = index_block(context.job, &block, &mut self.index, &mut self.buffers[1], context.stopped);
-        let mut output = self.feed.take_window(context, &block.lane.view, &self.index, block.number, confirmed);
+        let mut survey = block.lane.recorder.as_ref().map(|recorder| recorder.survey(block.number));
+        let mut output =
+            self.feed.take_window(context, &block.lane.view, &self.index, block.number, confirmed, survey.as_mut());
+        submit(survey, context, &output, block.ending != Ending::More);
         output.totals.bytes = block.source_bytes;
         output.totals.files = u64::from(block.number == 0);
         lock(&context.spares.blocks).push(block.bytes);
@@ -162,6 +193,7 @@ impl Feed {
         index: &Index,
         #[cfg_attr(not(feature = "fault_injection"), allow(unused_variables))] chunk: u64,
         confirmed: Result<Option<Confirmed>, Error>,
+        mut survey: Option<&mut Survey>,
     ) -> Output {
         #[cfg(feature = "fault_injection")]
         let confirmed = crate::injection::strike(chunk).and(confirmed);
@@ -173,6 +205,7 @@ impl Feed {
         let mut output = Output { error, ..Output::default() };
         output.totals.rows = index.rows.len() as u64;
         let window = Window::new(text, index, &view.layout.rules.dialect, &view.readers, first_line);
+        survey.iter_mut().for_each(|survey| survey.expect(index));
         if index.flawed.is_empty() && only_counts(context.job) {
             self.count(context.job, index.rows.len());
             return output;
@@ -217,6 +250,7 @@ impl Feed {
                 output.totals.undecided_rows += rows.unsettled.len() as u64;
                 output.pieces.push(Piece { file: view.clone(), rows, rejected });
             }
+            survey.iter_mut().for_each(|survey| survey.observe(&mut evaluator.batch));
         }
         output
     }
@@ -228,13 +262,16 @@ impl Feed {
     }
 }
 
+/// A chunk that failed or was given up keeps its file from being recorded.
+fn submit(survey: Option<Survey>, context: &Context, output: &Output, is_last: bool) {
+    if let Some(survey) = survey.filter(|_| output.error.is_none() && !(context.stopped)()) {
+        survey.submit(is_last);
+    }
+}
+
 /// Whether the query needs nothing of a row but that it exists.
 fn only_counts(job: &Job) -> bool {
-    let counts =
-        |spec: &crate::sink::aggregate::Spec| spec.calls.iter().all(|call| call.function == Function::CountRows);
-    job.query.filter.is_empty()
-        && job.checked.is_empty()
-        && matches!(&job.query.sink, Sink::Aggregate { spec, .. } if spec.keys.is_empty() && counts(spec))
+    job.query.filter.is_empty() && job.checked.is_empty() && job.query.sink.only_counts()
 }
 
 /// Filters a batch and feeds the sink. Returns the rows that go to the backend: results, and undecided rows.

@@ -55,6 +55,11 @@ impl Source {
         self.snapshot().map(Snapshot::pin)
     }
 
+    /// Whether it is a file on this machine, where a stamp can be trusted to show every change.
+    pub fn is_local(&self) -> bool {
+        self.snapshot().is_some_and(|snapshot| sys::is_on_local_file_system(snapshot.file()))
+    }
+
     fn snapshot(&self) -> Option<&Snapshot> {
         match self {
             Self::File(file) => Some(file.snapshot()),

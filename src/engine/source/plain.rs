@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::error::SourceError;
 use super::mapping::Mapping;
 use super::snapshot::{Pin, Snapshot, Stamp};
-use super::sys;
 use crate::text::{PADDING, Text};
 
 /// A scan that stops before it has read this much, as under LIMIT, never pays for a mapping.
@@ -44,11 +43,6 @@ impl PlainFile {
     /// From after any byte order mark to the size at opening.
     pub fn range(&self) -> Range<u64> {
         self.start..self.stamp().size
-    }
-
-    /// Whether the file is on this machine, where its stamp can be trusted to show every change.
-    pub fn is_local(&self) -> bool {
-        sys::is_on_local_file_system(self.snapshot.file())
     }
 
     /// The bytes in `range`, which is cut to the file's size. They count only once [`verify`](Self::verify)

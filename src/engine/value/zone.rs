@@ -7,7 +7,7 @@ use super::calendar::{DAY, SECOND};
 const MAX_BUCKETS: u64 = 8192;
 
 /// Times are microseconds since 2000-01-01.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Zone {
     covered: Range<i64>,
     /// In order. The last has no end.
@@ -17,7 +17,7 @@ pub struct Zone {
     bucket_bits: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Period {
     end: i64,
     offset: i64,

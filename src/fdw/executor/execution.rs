@@ -40,7 +40,6 @@ pub struct Surroundings {
 #[derive(Clone, Copy, Default)]
 pub struct Statistics {
     pub totals: Totals,
-    pub skipped_files: u64,
     pub spilled_bytes: u64,
     pub threads: usize,
     pub instructions: Option<&'static str>,
@@ -141,7 +140,7 @@ impl Execution {
         if let Some(filter) = &mut self.file_filter {
             let listed = files.len();
             files = filter.apply(files, self.around.context, self.around.row)?;
-            self.statistics.skipped_files += (listed - files.len()) as u64;
+            self.statistics.totals.skipped_files += (listed - files.len()) as u64;
         }
         Ok(files)
     }

@@ -38,7 +38,7 @@ impl Meter {
                 .filter_map(|path| Stamp::of(&path).ok());
             self.total_bytes = stamps.map(|stamp| stamp.size).sum();
         }
-        self.progress.report(totals.bytes, self.total_bytes, totals.rows);
+        self.progress.report(totals.bytes + totals.passed.bytes, self.total_bytes, totals.rows);
     }
 
     pub fn end(self) {

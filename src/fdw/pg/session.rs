@@ -1,5 +1,9 @@
 //! Who is asking, and what the session allows.
 
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use csvfdw_engine::error::Error;
 use pgrx::pg_sys::{self, Oid};
 
@@ -47,6 +51,11 @@ pub fn may_select(table: Oid, attribute: Option<i16>) -> bool {
             || attribute
                 .is_some_and(|attribute| pg_sys::pg_attribute_aclcheck(table, attribute, user, select) == granted)
     }
+}
+
+pub fn data_directory() -> &'static Path {
+    // SAFETY: it is a C string that is set once, before any backend starts.
+    OsStr::from_bytes(unsafe { CStr::from_ptr(pg_sys::DataDir) }.to_bytes()).as_ref()
 }
 
 pub fn hash_memory_limit() -> usize {

@@ -66,7 +66,9 @@ impl Size {
             _ if is_analyzed => rows_then * pages_now / pages_then,
             _ => bytes / (BYTES_PER_FIELD * table.attributes.len().max(1) as f64),
         };
-        let tuples = tuples.round().max(1.0);
+        let summarised = |extent: &Extent| extent.summarised_rows(&settings::summaries()?, table.options());
+        let known = extent.as_ref().filter(|_| !is_glance && bytes >= WORTH_SAMPLING).and_then(summarised);
+        let tuples = known.unwrap_or(tuples).round().max(1.0);
         let (text_bytes, streamed_bytes) =
             sample.as_ref().map_or((bytes, 0.0), |sample| (sample.text_bytes, sample.streamed_bytes));
         let (returned, rows) = (tuples, tuples);

@@ -4,6 +4,7 @@ mod cases;
 mod changes;
 mod properties;
 mod queries;
+mod summaries;
 mod support;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -44,6 +44,7 @@ impl Way {
             memory_limit: 4 << 20,
             ascii_only: false,
             zone: None,
+            summaries: None,
             tick: || (),
         }
     }
