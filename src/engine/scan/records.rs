@@ -300,25 +300,19 @@ impl Builder<'_> {
     }
 }
 
-/// Makes a row like `next` of each `next.fields` of `ends`. Returns where the text after them starts, unless one
-/// ends at a delimiter.
-fn push_rows<const RETURNS: bool>(
-    window: Text,
-    ends: &[u32],
-    delimiter: u8,
-    mut next: Row,
-    rows: &mut Vec<Row>,
-) -> Option<usize> {
-    let (fields, known) = (next.fields as usize, rows.len());
-    rows.resize(known + ends.len() / fields, next);
-    for (row, ends) in rows[known..].iter_mut().zip(ends.chunks_exact(fields)) {
-        let end = ends[fields - 1];
-        let line_end = window.padded().get(end as usize..end as usize + 2).filter(|bytes| bytes[0] != delimiter)?;
-        *row = next;
-        next.start = end + 1 + u32::from(RETURNS && line_end == b"\r\n");
-        next.first += next.fields;
-    }
-    Some(next.start as usize)
+/// Makes a row of each `model.fields` of `ends`, the first of them `model`. Returns where the text after them
+/// starts, unless one ends at a delimiter.
+fn push_rows<const RETURNS: bool>(window: Text, ends: &[u32], delimiter: u8, model: Row, rows: &mut Vec<Row>) -> Option<usize> {
+    let (Row { mut start, mut first, fields }, mut is_regular) = (model, true);
+    rows.extend(ends.chunks_exact(fields as usize).map(|ends| {
+        let (row, end) = (Row { start, first, fields }, ends[fields as usize - 1]);
+        let line_end = window.slice(end as usize..usize::MAX).window::<2>();
+        is_regular &= line_end[0] != delimiter;
+        start = end + 1 + u32::from(RETURNS && line_end == b"\r\n");
+        first += fields;
+        row
+    }));
+    is_regular.then_some(start as usize)
 }
 
 fn find_invalid(bytes: &[u8]) -> Option<usize> {
