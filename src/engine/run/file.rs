@@ -50,7 +50,8 @@ impl Identity {
         Self { name: printable(name.as_bytes()), number, stamp, summarised: None }
     }
 
-    pub fn view(&self, job: &Job, layout: Layout, first_line: u64) -> Arc<FileView> {
+    pub fn view(&self, job: &Job, mut layout: Layout, first_line: u64) -> Arc<FileView> {
+        layout.rules.only_counts = job.only_counts();
         let path = match &job.inputs {
             Inputs::Files(paths) | Inputs::Shared(paths, _) => Some(paths[self.number].as_path()),
             Inputs::Program(_) => None,

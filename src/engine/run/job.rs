@@ -155,6 +155,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// Whether the query needs nothing of a row but that it exists.
+    pub(super) fn only_counts(&self) -> bool {
+        self.query.filter.is_empty() && self.checked.is_empty() && self.query.sink.only_counts()
+    }
+
     pub fn new(
         table: Arc<Table>,
         query: Arc<Query>,

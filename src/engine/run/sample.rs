@@ -213,7 +213,7 @@ impl<'a> Sampler<'a> {
 
     /// Indexes `text`, and returns the mean length of its rows if it has any.
     fn index(&mut self, view: &FileView, text: Text, ending: Ending, wanted: usize) -> Option<usize> {
-        let rules = Rules { survives_flaws: true, footer: 0, ..view.layout.rules.clone() };
+        let rules = Rules { survives_flaws: true, footer: 0, only_counts: false, ..view.layout.rules.clone() };
         let may_split_line_end = ending == Ending::More && text.ends_with(b"\r");
         self.index.build(text.slice(0..text.len() - usize::from(may_split_line_end)), &rules, ending, wanted);
         self.index.consumed.checked_div(self.index.rows.len()).filter(|&length| length > 0)

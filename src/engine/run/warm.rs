@@ -61,7 +61,7 @@ pub fn index_stop<'a>(
     if !stop.is_last_of_file {
         index.final_flaws = usize::MAX;
     }
-    let is_as_recorded = (index.rows.len() as u64 == stop.block.rows || has_grown)
+    let is_as_recorded = (index.row_count() as u64 == stop.block.rows || has_grown)
         && (index.flawed.is_empty() || stop.block.has_flaws)
         && !index.halted;
     if !is_as_recorded {

@@ -203,11 +203,11 @@ impl Feed {
             Err(error) => return Output::failed(error),
         };
         let mut output = Output { error, ..Output::default() };
-        output.totals.rows = index.rows.len() as u64;
+        output.totals.rows = index.row_count() as u64;
         let window = Window::new(text, index, &view.layout.rules.dialect, &view.readers, first_line);
         survey.iter_mut().for_each(|survey| survey.expect(index));
-        if index.flawed.is_empty() && only_counts(context.job) {
-            self.count(context.job, index.rows.len());
+        if index.flawed.is_empty() && context.job.only_counts() {
+            self.count(context.job, index.row_count());
             return output;
         }
 
@@ -267,11 +267,6 @@ fn submit(survey: Option<Survey>, context: &Context, output: &Output, is_last: b
     if let Some(survey) = survey.filter(|_| output.error.is_none() && !(context.stopped)()) {
         survey.submit(is_last);
     }
-}
-
-/// Whether the query needs nothing of a row but that it exists.
-fn only_counts(job: &Job) -> bool {
-    job.query.filter.is_empty() && job.checked.is_empty() && job.query.sink.only_counts()
 }
 
 /// Filters a batch and feeds the sink. Returns the rows that go to the backend: results, and undecided rows.

@@ -56,6 +56,8 @@ pub struct Index {
     /// Where each field ends. Entries past the last row's are scratch.
     pub(super) separators: Vec<u32>,
     pub rows: Vec<Row>,
+    /// Rows that were only counted. If there are any, there is no other record.
+    pub(super) skimmed_rows: usize,
     pub flawed: Vec<Flawed>,
     /// Where the first record that was not dealt with starts.
     pub consumed: usize,
@@ -77,6 +79,10 @@ pub struct Index {
 }
 
 impl Index {
+    pub fn row_count(&self) -> usize {
+        self.rows.len() + self.skimmed_rows
+    }
+
     pub fn memory(&self) -> usize {
         size_of_val(&self.separators[..]) + self.rows.capacity() * size_of::<Row>()
     }

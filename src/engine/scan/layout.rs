@@ -36,6 +36,7 @@ impl Rules {
             footer: options.skip_footer,
             max_record_size: options.max_record_size,
             survives_flaws: options.on_error == OnError::Ignore,
+            only_counts: false,
             instructions,
         }
     }
@@ -50,6 +51,7 @@ impl Rules {
             footer: 0,
             max_record_size: options.max_record_size,
             survives_flaws: true,
+            only_counts: false,
             instructions,
         }
     }

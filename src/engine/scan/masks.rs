@@ -9,9 +9,13 @@
 //! - The last block runs into the text's padding and takes the careful path too.
 //! - Text with no quotes, or no carriage returns, gets a loop that does nothing about them until it meets one.
 
+use super::collect::Collector;
 use super::dialect::Dialect;
-use super::simd::{BLOCK, Kernel, Positions, Simd, prefetch};
+use super::simd::{BLOCK, Kernel, Simd, prefetch};
 use crate::text::Text;
+
+/// How much is searched at a time, so that what follows finds it in the first-level cache.
+pub const STRIP: usize = 8 << 10;
 
 /// What one block must know of the one before. Each `after_` field is 1 or 0, about that block's last byte.
 #[derive(Clone, Copy)]
@@ -49,14 +53,11 @@ pub struct Forms {
     pub escaped_quotes: bool,
     pub padded_quotes: bool,
     pub returns: bool,
-    /// Often more than 16 separators to a block.
-    pub short_fields: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Found {
-    pub separators: usize,
-    /// How many of the separators are line ends.
+    /// Line ends outside quotes.
     pub record_ends: usize,
     pub quoted_line_ends: usize,
     /// Whether there may be a NUL or a byte outside ASCII.
@@ -67,14 +68,14 @@ pub struct Found {
 }
 
 /// A search of `strip`, which is a whole number of blocks unless the text ends there.
-pub struct Search<'a> {
+pub struct Search<'a, C> {
     pub text: Text<'a>,
     pub strip: std::ops::Range<usize>,
     pub dialect: &'a Dialect,
     pub carry: &'a mut Carry,
     pub forms: &'a mut Forms,
-    /// Has room for a separator at every byte, and a block more.
-    pub out: &'a mut [u32],
+    /// Made for the whole strip.
+    pub collector: C,
 }
 
 /// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
@@ -86,12 +87,12 @@ const RETURNS: u8 = 2;
 /// Escapes, comments, quoting turned off, and the careful path.
 const ANYTHING: u8 = QUOTES | RETURNS | 4;
 
-impl Kernel for Search<'_> {
-    type Output = Found;
+impl<C: Collector> Kernel for Search<'_, C> {
+    type Output = (Found, C);
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) -> Found {
-        let (mut found, length) = (Found::default(), self.strip.len());
+    fn run<S: Simd>(mut self, simd: S) -> (Found, C) {
+        let mut found = Found::default();
         let is_common =
             self.dialect.escape.is_none() && self.dialect.comment.is_empty() && self.dialect.quote.is_some();
         let mut careful_blocks = 1;
@@ -110,12 +111,11 @@ impl Kernel for Search<'_> {
             }
             self.search::<S, ANYTHING>(simd, self.strip.len().div_ceil(BLOCK).min(careful_blocks), &mut found);
         }
-        self.forms.short_fields = found.separators * BLOCK > 12 * length;
-        found
+        (found, self.collector)
     }
 }
 
-impl Search<'_> {
+impl<C: Collector> Search<'_, C> {
     /// Takes up to `blocks` blocks from the start of the strip.
     #[inline(always)]
     fn search<S: Simd, const CAN: u8>(&mut self, simd: S, blocks: usize, total: &mut Found) {
@@ -125,7 +125,6 @@ impl Search<'_> {
         let if_doubling = if CAN != ANYTHING || dialect.escape.is_none() { u64::MAX } else { 0 };
         let (mut carry, mut found, mut any_escape) = (*self.carry, *total, 0);
         let (mut base, mut least) = (self.strip.start, simd.load(&[1; BLOCK]));
-        let mut positions = Positions::new(&mut self.out[found.separators..], blocks, self.forms.short_fields);
 
         for bytes in &text.padded()[base..].as_chunks::<BLOCK>().0[..blocks] {
             prefetch(bytes.as_ptr().wrapping_add(PREFETCH_DISTANCE));
@@ -196,15 +195,14 @@ impl Search<'_> {
             carry.after_return = returns >> 63;
             least = simd.least(least, block);
 
-            // SAFETY: the loop runs at most `blocks` times.
-            unsafe { positions.push(simd, (delimiters | line_ends) & !inside, base as u32) };
+            // SAFETY: each block of the strip gets here once.
+            unsafe { self.collector.push(simd, (delimiters | line_ends) & !inside, line_ends & !inside, base as u32) };
             found.record_ends += (line_ends & !inside).count_ones() as usize;
             base += BLOCK;
             if CAN == ANYTHING && found.stray_text.is_some() {
                 break;
             }
         }
-        found.separators += positions.count();
         found.unusual |= simd.has_nul_or_high(least);
         self.forms.escaped_quotes |= any_escape != 0;
         (*self.carry, *total, self.strip.start) = (carry, found, base.min(end));

@@ -2,6 +2,7 @@
 
 mod binding;
 mod boundary;
+mod collect;
 mod dialect;
 mod flaws;
 mod head;
@@ -12,7 +13,9 @@ mod masks;
 mod names;
 mod records;
 mod simd;
+mod skim;
 mod tail;
+mod utf8;
 
 pub use boundary::{LOOK_AHEAD, guess_record_start};
 pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};

@@ -3,16 +3,16 @@
 //! The window is taken in strips that fit the first-level cache. If every line end in a strip is where a record of
 //! the right width ends, all its records are rows. Any other strip is gone through a separator at a time.
 
-use memchr::{memchr, memchr_iter};
+use memchr::memchr_iter;
 
+use super::collect::Positions;
 use super::dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
 use super::index::{Flaw, Flawed, Index, QuoteFault, Row};
-use super::masks::{Carry, Search};
+use super::masks::{Carry, STRIP, Search};
 use super::simd::{BLOCK, InstructionSet};
+use super::utf8::find_invalid;
 use crate::options::{EmptyRows, RaggedRows};
 use crate::text::Text;
-
-const STRIP: usize = 8 << 10;
 
 /// What makes a record a row.
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ pub struct Rules {
     pub max_record_size: usize,
     /// Whether anything after the first flawed record is wanted.
     pub survives_flaws: bool,
+    /// Whether nothing is wanted of the rows but their number.
+    pub only_counts: bool,
     pub instructions: InstructionSet,
 }
 
@@ -44,11 +46,15 @@ impl Index {
         let (mut rows, separators) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.separators));
         rows.clear();
         *self = Index { rows, separators, row_width: rules.fields, final_flaws: usize::MAX, ..Index::default() };
+        if rules.only_counts && self.skim(window, rules) {
+            return;
+        }
         let mut builder = Builder {
             index: self,
             window,
             rules,
             carry: Carry::RECORD_START,
+            has_short_fields: false,
             searched: 0,
             first: 0,
             stored: 0,
@@ -67,6 +73,8 @@ struct Builder<'a> {
     window: Text<'a>,
     rules: &'a Rules,
     carry: Carry,
+    /// Whether the last strip was thick with separators.
+    has_short_fields: bool,
     /// How far separators have been sought.
     searched: usize,
     /// The separators of the record that starts at `index.consumed` are `first..stored`.
@@ -129,22 +137,23 @@ impl Builder<'_> {
         if index.separators.len() < self.stored + strip.len() + BLOCK {
             index.separators.resize(self.stored + strip.len() + BLOCK, 0);
         }
-        let found = self.rules.instructions.run(Search {
+        let (found, positions) = self.rules.instructions.run(Search {
             text: self.window,
             strip: strip.clone(),
             dialect: &self.rules.dialect,
             carry: &mut self.carry,
             forms: &mut index.forms,
-            out: &mut index.separators[self.stored..],
+            collector: Positions::new(&mut index.separators[self.stored..], strip.len(), self.has_short_fields),
         });
         let unseen = self.stored;
-        self.stored += found.separators;
+        self.stored += positions.count();
+        self.has_short_fields = positions.count() * BLOCK > 12 * strip.len();
         self.searched = found.stray_text.unwrap_or(strip.end);
         index.lines += (found.record_ends + found.quoted_line_ends) as u64;
         if found.unusual {
             self.unusual_until = strip.end;
         }
-        if found.separators > 0 {
+        if self.stored > unseen {
             self.check_encoding();
         }
         if found.record_ends > 0 && (found.comments || !self.take_regular_rows(found.record_ends)) {
@@ -169,7 +178,8 @@ impl Builder<'_> {
     fn check_encoding(&mut self) {
         let end = self.index.separators[self.stored - 1] as usize;
         if self.invalid_at.is_none() && self.checked < self.unusual_until {
-            self.invalid_at = find_invalid(&self.window.slice(self.checked..end)).map(|at| self.checked + at);
+            self.invalid_at =
+                find_invalid(self.window.slice(self.checked..end), self.rules.instructions).map(|at| self.checked + at);
         }
         self.checked = end;
     }
@@ -257,7 +267,8 @@ impl Builder<'_> {
         }
         (index.consumed, self.first) = (after_line_end(&self.window, end), next);
         if invalid_at.is_some() {
-            self.invalid_at = find_invalid(&self.window.slice(end..self.checked)).map(|at| end + at);
+            self.invalid_at =
+                find_invalid(self.window.slice(end..self.checked), self.rules.instructions).map(|at| end + at);
         }
     }
 
@@ -302,7 +313,13 @@ impl Builder<'_> {
 
 /// Makes a row of each `model.fields` of `ends`, the first of them `model`. Returns where the text after them
 /// starts, unless one ends at a delimiter.
-fn push_rows<const RETURNS: bool>(window: Text, ends: &[u32], delimiter: u8, model: Row, rows: &mut Vec<Row>) -> Option<usize> {
+fn push_rows<const RETURNS: bool>(
+    window: Text,
+    ends: &[u32],
+    delimiter: u8,
+    model: Row,
+    rows: &mut Vec<Row>,
+) -> Option<usize> {
     let (Row { mut start, mut first, fields }, mut is_regular) = (model, true);
     rows.extend(ends.chunks_exact(fields as usize).map(|ends| {
         let (row, end) = (Row { start, first, fields }, ends[fields as usize - 1]);
@@ -313,12 +330,4 @@ fn push_rows<const RETURNS: bool>(window: Text, ends: &[u32], delimiter: u8, mod
         row
     }));
     is_regular.then_some(start as usize)
-}
-
-fn find_invalid(bytes: &[u8]) -> Option<usize> {
-    let before_nul = memchr(0, bytes).map_or(bytes, |nul| &bytes[..nul]);
-    match simdutf8::compat::from_utf8(before_nul) {
-        Ok(_) => (before_nul.len() < bytes.len()).then_some(before_nul.len()),
-        Err(error) => Some(error.valid_up_to()),
-    }
 }

@@ -147,7 +147,7 @@ impl Recorder {
 impl Survey<'_> {
     /// Each batch of these rows must then be [observed](Self::observe).
     pub fn expect(&mut self, index: &Index) {
-        let (bytes, rows) = (index.consumed as u64, index.rows.len() as u64);
+        let (bytes, rows) = (index.consumed as u64, index.row_count() as u64);
         self.block = Block { bytes, lines: index.lines, rows, has_flaws: !index.flawed.is_empty() };
         self.unseen_rows = if self.statistics.is_empty() { 0 } else { rows };
         self.has_broken_quote = index.flawed.iter().any(|flawed| matches!(flawed.flaw, Flaw::Quote { .. }));

@@ -33,6 +33,17 @@ pub trait Simd: Copy {
         [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, shift| mask ^ mask << shift)
     }
 
+    /// For each bit of `some`, all of which are in `all`, sets the bit that is its rank among those.
+    #[inline(always)]
+    fn ranks(self, mut some: u64, all: u64) -> u64 {
+        let mut ranks = 0;
+        while some != 0 {
+            ranks |= 1 << (all & !some & (some - 1)).count_ones();
+            some &= some - 1;
+        }
+        ranks
+    }
+
     /// Writes `base` plus the position of each set bit, and says how many. The rest of `out` is scribbled on.
     #[inline(always)]
     fn positions(self, mask: u64, base: u32, _often_many: bool, out: &mut [u32; BLOCK]) -> usize {
@@ -45,34 +56,6 @@ pub trait Simd: Copy {
             count += usize::from(set);
         }
         count
-    }
-}
-
-/// Collects the positions of the set bits of many masks.
-pub struct Positions<'a> {
-    out: &'a mut [u32],
-    count: usize,
-    often_many: bool,
-}
-
-impl<'a> Positions<'a> {
-    #[inline(always)]
-    pub fn new(out: &'a mut [u32], masks: usize, often_many: bool) -> Self {
-        assert!(out.len() >= masks * BLOCK);
-        Self { out, count: 0, often_many }
-    }
-
-    /// # Safety
-    /// It must be called no more often than `new` was told.
-    #[inline(always)]
-    pub unsafe fn push<S: Simd>(&mut self, simd: S, mask: u64, base: u32) {
-        // SAFETY: each earlier call added at most a block's worth to `count`, so there is room for another.
-        let room = unsafe { &mut *self.out.as_mut_ptr().add(self.count).cast() };
-        self.count += simd.positions(mask, base, self.often_many, room);
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
     }
 }
 

@@ -88,6 +88,11 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn ranks(self, some: u64, all: u64) -> u64 {
+        self.0.ranks(some, all)
+    }
+
+    #[inline(always)]
     fn positions(self, mask: u64, base: u32, often_many: bool, out: &mut [u32; BLOCK]) -> usize {
         let count = mask.count_ones() as usize;
         let indexes = self.load(&std::array::from_fn(|index| index as u8));
@@ -153,6 +158,12 @@ impl Simd for Avx2 {
         unsafe {
             _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1))) as u64
         }
+    }
+
+    #[inline(always)]
+    fn ranks(self, some: u64, all: u64) -> u64 {
+        // SAFETY: `self` proves the features.
+        unsafe { _pext_u64(some, all) }
     }
 }
 
