@@ -21,6 +21,8 @@ pub struct Report {
     pub detail: Option<String>,
     /// More detail, which shows fields of the file that the table may not declare.
     pub contents: Option<String>,
+    /// In place of the message, for a user who may see such fields.
+    pub revealing_message: Option<String>,
     pub hint: Option<String>,
     pub file: Option<String>,
     pub line: Option<u64>,

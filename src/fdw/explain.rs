@@ -44,7 +44,7 @@ fn show_pushed(out: &Explaining, plan: &Plan) {
     let sql = |ids: &[NodeId]| plan.nodes(ids).into_iter().map(|node| out.sql(node)).collect::<Vec<_>>();
     let show =
         |label, parts: Vec<String>, separator| (!parts.is_empty()).then(|| out.text(label, &parts.join(separator)));
-    show(c"Pushed Filter", sql(&plan.filter), " AND ");
+    show(c"Pushed Filter", [sql(&plan.filter), sql(&plan.rechecked)].concat(), " AND ");
     if let Some(grouping) = &plan.grouping {
         show(c"Pushed Group Key", sql(&grouping.keys), ", ");
         show(c"Pushed Aggregates", sql(&grouping.aggregates), ", ");

@@ -11,6 +11,8 @@ mod planner;
 mod pushdown;
 mod settings;
 mod table;
+#[cfg(any(test, feature = "pg_test"))]
+mod tests;
 
 use pgrx::{PgBox, pg_guard, pg_sys};
 
@@ -45,3 +47,13 @@ pg::sql_function!(csvfdw_handler, pg_finfo_csvfdw_handler, |_| {
     routine.ImportForeignSchema = Some(functions::import_schema);
     Ok(routine.into_pg().into())
 });
+
+/// What `cargo pgrx test` asks of the crate.
+#[cfg(test)]
+pub mod pg_test {
+    pub fn setup(_options: Vec<&str>) {}
+
+    pub fn postgresql_conf_options() -> Vec<&'static str> {
+        vec!["fsync = off"]
+    }
+}

@@ -50,6 +50,8 @@ pub struct Plan {
     pub roles: Vec<Role>,
     /// The pushed conditions in PostgreSQL's order, for undecided rows.
     pub filter: Vec<NodeId>,
+    /// Conditions that the scan tries, but that PostgreSQL has the last word on.
+    pub rechecked: Vec<NodeId>,
     /// Conditions that a file passes or fails as a whole.
     pub file_filter: Vec<NodeId>,
     pub grouping: Option<Grouping>,
@@ -85,6 +87,7 @@ impl Plan {
             query,
             roles,
             filter,
+            rechecked: Vec::new(),
             file_filter,
             grouping,
             sort_keys,

@@ -42,10 +42,11 @@ def check_table(script, collations, number):
     )
     script.run(f"COPY r FROM {literal(folder / 'copy.csv')} (FORMAT csv, ENCODING 'UTF8')")
     script.run(f"SET TimeZone = {literal(zone)}; {foreign_table_sql('f', columns, options)}")
-    # Before 17 a parallel plan has no subtransactions, which on_error needs for other types.
-    may_be_parallel = "on_error" not in options or all(c.type.fast for c in table.columns)
+    is_slow = not all(c.type.fast for c in table.columns)
+    table.is_checked_by_postgresql = is_slow and options.get("on_error", "stop") != "stop"
     for _ in range(QUERIES_PER_TABLE):
-        parallel = may_be_parallel and rng.random() < 0.03
+        # Before 17 a parallel plan has no subtransactions, which on_error needs for other types.
+        parallel = not table.is_checked_by_postgresql and rng.random() < 0.03
         script.check(Queries(rng, table).query(), sum(map(len, files)), parallel=parallel)
     script.run("DROP TABLE r; DROP FOREIGN TABLE f")
 

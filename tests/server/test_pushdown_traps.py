@@ -1,5 +1,7 @@
 """Places where an engine's natural behaviour is not PostgreSQL's."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import twins
@@ -212,8 +214,15 @@ VALUES = {
     "a domain is not its base type": (
         "positive",
         "1|2|",
-        {"x = 1": "-filter", "SELECT sum(x) FROM @": "-aggregate"},
+        {
+            "x = 1": "-filter",
+            "SELECT sum(x) FROM @": "-aggregate",
+            "SELECT count(x), count(*) FROM @ WHERE id > 1": "filter aggregate",
+            "SELECT count(x), sum(id) FROM @": "-aggregate",
+        },
     ),
+    "any type is counted": ("jsonb", "1|null||[]", {"SELECT count(x) FROM @": "aggregate"}),
+    "a row of NULLs is counted": ("pair", '"(,)"|"(1,)"|', {"SELECT count(x) FROM @": "aggregate"}),
 }
 
 # On the table of `test_planner`. A query alone may be pushed or not.
@@ -264,6 +273,34 @@ PLANS = {
     "SELECT * FROM generate_series(1, 3) n LEFT JOIN LATERAL"
     " (SELECT id, n AS m FROM @ WHERE id < 3) q ON q.id = n": "filter",
     "SELECT n, (SELECT sum(x * n) FROM @ WHERE k = n) FROM generate_series(0, 3) n": "aggregate",
+    "SELECT generate_series(1, 3), count(*) FROM @ GROUP BY 1": "-aggregate",
+    "SELECT k, generate_series(1, count(*) / 5) FROM @ GROUP BY k": "aggregate",
+    "SELECT count(*) FROM (SELECT count(*) FROM @) q": "",
+    "SELECT * FROM (SELECT 1 c, id FROM @ UNION ALL SELECT 0, id FROM @) q ORDER BY c, id LIMIT 2": "",
+    "SELECT id FROM @ ORDER BY k, md5(s), id LIMIT 3": "top",
+    # A condition that may raise still thins the rows, but raises only after those before it.
+    "SELECT id FROM @ WHERE x::text <> '0' AND 10 / x + 1 + 1 + 1 > 5": "filter",
+    "SELECT id FROM @ WHERE x::text <> '1' AND 10 / x + 1 + 1 + 1 > 5": "filter",
+    "SELECT count(*) FROM @ WHERE x::text <> '0' AND 10 / x + 1 + 1 + 1 > 5": "filter -aggregate",
+    # What is the same for every row raises only if a row reaches it.
+    "SELECT id FROM @ WHERE CASE WHEN x > 99 THEN x = (SELECT id FROM r) ELSE x > 8 END": "-filter",
+    "SELECT sum(coalesce(x, (SELECT id FROM r))) FROM @": "-aggregate",
+    "SELECT sum(x * (SELECT id FROM r)) FILTER (WHERE x > 99) FROM @": "-aggregate",
+    "SELECT count(*) FILTER (WHERE x > (SELECT 5)) FROM @": "aggregate",
+    "SELECT count(*) FROM @ WHERE (SELECT false) AND x = (SELECT id FROM r)": "aggregate",
+    "SELECT id FROM @ WHERE x < 99 OR x * current_user::text::int > 0": "filter",
+    "SELECT id FROM @ WHERE x < 9 OR x * current_user::text::int > 0": "filter",
+    "SELECT sum(CASE WHEN x > 99 THEN current_user::text::int END) FROM @": "aggregate",
+    "SELECT sum(CASE WHEN x > 9 THEN current_user::text::int END) FROM @": "aggregate",
+    "SELECT n, (SELECT count(*) FROM @ WHERE n = 0 OR x > 9.0 / n) FROM generate_series(0, 3) n": "aggregate",
+    # Subqueries that run once, in each clause.
+    "SELECT x / (SELECT 3), sum(id * (SELECT 2)) FROM @ WHERE k < (SELECT 3)"
+    " GROUP BY 1 HAVING count(*) > (SELECT 6)": "filter aggregate",
+    "SELECT id FROM @ ORDER BY x * (SELECT -1), id LIMIT (SELECT 3) OFFSET (SELECT 2)": "top",
+    "SELECT n, ARRAY(SELECT id FROM @ WHERE k = (SELECT n) ORDER BY x, id LIMIT (SELECT n))"
+    " FROM generate_series(0, 3) n": "filter top",
+    "WITH RECURSIVE w (n) AS (SELECT 0::int8 UNION SELECT (SELECT count(*) FROM @ WHERE x > n) % 11"
+    " FROM w) SELECT * FROM w": "",
 }
 
 
@@ -280,7 +317,7 @@ def test_values(db, name, chunk_size):
             "CREATE COLLATION caseless"
             " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
         )
-    db.run("CREATE DOMAIN positive AS int CHECK (VALUE > 0)")
+    db.run("CREATE DOMAIN positive AS int CHECK (VALUE > 0); CREATE TYPE pair AS (a int, b int)")
     db.set({"csvfdw.chunk_size": chunk_size})
     rows = "".join(f"{n + 1},{value}\n" for n, value in enumerate(values.split("|")))
     twins.load(db, f"id int, x {type_}", "id,x\n" + rows)
@@ -318,6 +355,93 @@ def test_functions_are_known_by_identity_not_by_name(db):
         SET search_path = {db.schema}, pg_catalog""")
     assert twins.same(db, "SELECT x FROM @ WHERE x = 1") == [("2",), ("3",)]
     assert twins.same(db, "SELECT sum(x + 1) FROM @") == [("24",)]
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "WITH q AS MATERIALIZED ({}) SELECT q.* FROM r, q",
+        "SELECT (SELECT array_agg(q ORDER BY q) FROM ({}) q) FROM r",
+        "CREATE TEMP VIEW v@ WITH (security_barrier) AS {}; SELECT v@.* FROM r, v@",
+        "CREATE FUNCTION g@() RETURNS TABLE (a int, b numeric) STABLE LANGUAGE sql AS $$ {} $$;"
+        " SELECT g@.* FROM r, g@()",
+        "CREATE FUNCTION g@(low int) RETURNS TABLE (a int, b numeric) LANGUAGE plpgsql"
+        " AS $$ BEGIN RETURN QUERY {}; END $$; SELECT g@.* FROM generate_series(0, 9) n, g@(n)",
+    ],
+    ids=["cte", "subquery", "view", "sql", "plpgsql"],
+)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT k + 1, sum(x * 2) FROM @ WHERE x > low GROUP BY 1",
+        "SELECT k, x FROM @ WHERE x > low ORDER BY x, k LIMIT 3",
+    ],
+)
+def test_undecided_rows_deep_in_a_plan(db, wrapper, query):
+    """There the table has another place in the range table than it had when it was planned."""
+    twins.load(db, "k int, x numeric", f"k,x\n1,5\n2,{'9' * 50}\n1,-{'9' * 50}\n1,7.{'1' * 50}\n")
+    query = query if "plpgsql" in wrapper else query.replace("low", "(SELECT 0)")
+    sql = wrapper.replace("ORDER BY", "order by").format(query.replace("ORDER BY", "order by"))
+    assert isinstance(twins.same(db, sql), list)
+
+
+@pytest.mark.parametrize("content", ["x\n", "x\n1\n2\n"], ids=["empty", "rows"])
+@pytest.mark.parametrize("condition", ["$1 = '' OR x = $1::int", "$1 <> '' AND x = $1::int"])
+@pytest.mark.parametrize("target", ["x", "count(*)"])
+def test_a_parameter_is_cast_only_if_a_row_needs_it(db, content, condition, target):
+    twins.load(db, "x int", content)
+    db.set({"plan_cache_mode": "force_generic_plan"})
+    for table in "fr":
+        db.run(f"PREPARE {table} (text) AS SELECT {target} FROM {table} WHERE {condition}")
+    for value in ("", "2", "two", ""):
+        twins.same(db, f"EXECUTE @ ('{value}')")
+
+
+def test_an_error_in_an_argument_keeps_its_context(db):
+    db.table("x int", "x\n1\n")
+    db.run("""CREATE FUNCTION refuse() RETURNS int STABLE LANGUAGE plpgsql
+              AS $$ BEGIN RAISE 'no' USING DETAIL = 'why', HINT = 'how'; END $$""")
+    assert db.error("SELECT * FROM t WHERE x = (SELECT refuse())") == db.error("SELECT refuse()")
+    lazy = "SELECT CASE WHEN x > 1 THEN refuse() ELSE 7 END FROM t GROUP BY 1"
+    assert db.value(lazy) == "7"
+
+
+def test_like_on_a_constant_outside_utf8(database):
+    db = database("LATIN1")
+    twins.load(db, "id int, x text", "id,x\n1,\n2,ab\n")
+    for constant in ("£", "Ã©"):
+        twins.same(db, f"SELECT id FROM @ WHERE coalesce(x, '{constant}') LIKE '_'")
+
+
+def test_rows_are_counted_under_on_error_with_any_type(db):
+    db.table("a int, j jsonb", "a,j\n1,1\n2,{\n3,\nx,4\n", name="f", on_error="ignore")
+    assert db.rows("SELECT count(*), count(j) FROM f") == [("2", "1")]
+    assert twins.pushed(db, "SELECT count(*), count(j) FROM @") == {"aggregate"}
+
+
+def test_a_pushed_aggregate_runs_again_for_a_row_that_was_updated_meanwhile(db, connect):
+    twins.load(db, "k int", "k\n1\n2\n2\n")
+    db.run("CREATE TABLE target AS SELECT 1 AS k, 0 AS n")
+    other = connect()
+    update = "UPDATE target SET n = (SELECT count(*) FROM f WHERE f.k = target.k) RETURNING k, n"
+    with ThreadPoolExecutor() as pool:
+        with db.connection.transaction():
+            db.run("UPDATE target SET k = 2")
+            result = pool.submit(other.rows, update)
+            while not result.done() and db.value(f"SELECT pg_blocking_pids({other.pid})") == "{}":
+                db.run("SELECT pg_sleep(0.01)")
+        assert result.result() == [("2", "2")]
+
+
+def test_a_header_that_does_not_match_is_quoted_to_the_owner(db):
+    db.table("a int", "b\n1\n", header="match")
+    assert db.error("SELECT * FROM t").message.endswith('field 1: got "b", expected "a"')
+
+
+@pytest.mark.parametrize("sql", ["SELECT DISTINCT x, y FROM @", "SELECT x, y FROM @ GROUP BY x, y"])
+def test_groups_are_pushed_even_if_they_must_be_sorted(db, sql):
+    twins.load_query(db, "x int, y int", "SELECT x, -x AS y FROM generate_series(1, 150) x")
+    twins.check(db, sql + " ORDER BY 1 DESC, 2", "aggregate")
 
 
 def test_a_cached_plan_follows_the_time_zone(db):

@@ -42,6 +42,7 @@ impl<'w: 'a, 'a> Evaluator<'w, 'a> {
         let arena = self.batch.arena;
         match expr {
             Expr::Column(column) => self.batch.values(*column, rows),
+            Expr::Opaque(_) => self.give_up(Type::Bool, rows),
             Expr::Argument(number, ty) => match &self.arguments[*number] {
                 Argument::Value(value) => repeat(value, *ty, rows.len(), arena),
                 _ => self.give_up(*ty, rows),

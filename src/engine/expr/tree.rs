@@ -12,6 +12,8 @@ use crate::value::Type;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Expr {
     Column(usize),
+    /// A boolean that only PostgreSQL can work out, from this column. A row that reaches it is undecided.
+    Opaque(usize),
     Argument(usize, Type),
     Call(Function, Vec<Expr>),
     Compare(Comparison, Box<[Expr; 2]>),
@@ -77,7 +79,7 @@ impl Expr {
     pub fn walk(&self, visit: &mut impl FnMut(&Expr)) {
         visit(self);
         let children: &[Expr] = match self {
-            Self::Column(_) | Self::Argument(..) | Self::Chance(_) => &[],
+            Self::Column(_) | Self::Opaque(_) | Self::Argument(..) | Self::Chance(_) => &[],
             Self::Call(_, all) | Self::And(all) | Self::Or(all) | Self::Coalesce(all) => all,
             Self::Compare(_, sides) | Self::IsDistinct(sides) => &**sides,
             Self::In { value, .. }
@@ -102,7 +104,9 @@ impl Expr {
     /// The columns that it reads, with repeats.
     pub fn columns(&self) -> Vec<usize> {
         let mut columns = Vec::new();
-        self.walk(&mut |expr| columns.extend(if let Self::Column(column) = *expr { Some(column) } else { None }));
+        self.walk(&mut |expr| {
+            columns.extend(if let Self::Column(column) | Self::Opaque(column) = *expr { Some(column) } else { None })
+        });
         columns
     }
 

@@ -8,8 +8,8 @@ use super::{ColumnOptions, OnError, Pairs, TableOptions};
 /// Checks the options of one object, as CREATE and ALTER do.
 pub fn validate(place: Place, options: &Pairs) -> Result<(), OptionError> {
     let mut settings = Settings::default();
-    // Another place may set the quote, so the default one contradicts nothing yet.
-    settings.table.quote = None;
+    // A table has the last word on the quote, so elsewhere the default one contradicts nothing yet.
+    settings.table.quote = settings.table.quote.filter(|_| place == Place::Table);
     settings.apply(place, options, |_| true)?;
     check_list(options, &settings)?;
     check_values(&settings)?;

@@ -151,7 +151,9 @@ fn contradictions_in_one_list() {
 
 #[test]
 fn contradictions_between_places() {
-    assert_eq!(validate(Place::Table, &pairs("filename=a delimiter=\"")), Ok(()));
+    assert_eq!(validate(Place::Server, &pairs("delimiter=\"")), Ok(()));
+    assert_eq!(validate(Place::Table, &pairs("filename=a delimiter=\" quote=")), Ok(()));
+    assert_refused(Place::Table, "filename=a delimiter=\"", "22023", "delimiter");
     assert!(table("quote=", "delimiter=\"").is_ok());
     assert!(table("", "delimiter=\"").is_err());
     assert!(table("null=a;b", "delimiter=;").is_err());

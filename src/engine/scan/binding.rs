@@ -57,15 +57,18 @@ fn names_missing(wanted: &[Wanted], header: &Header) -> Error {
 
 fn bind_exactly(wanted: &[Wanted], names: &[String]) -> Result<Binding, Error> {
     let (got, expected) = (names.len(), wanted.len());
-    let message = if got != expected {
-        format!("wrong number of fields in header line: got {got}, expected {expected}")
+    let error = if got != expected {
+        Error::new(BAD_FILE_FORMAT, format!("wrong number of fields in header line: got {got}, expected {expected}"))
     } else if let Some(field) = wanted.iter().zip(names).position(|(column, name)| !column.names.contains(name)) {
-        let (number, got, expected) = (field + 1, excerpt(names[field].as_bytes()), &wanted[field].names[0]);
-        format!("column name mismatch in header line field {number}: got \"{got}\", expected \"{expected}\"")
+        let (got, expected) = (excerpt(names[field].as_bytes()), &wanted[field].names[0]);
+        let mismatch = format!("column name mismatch in header line field {}", field + 1);
+        let mut error = Error::new(BAD_FILE_FORMAT, format!("{mismatch}: expected \"{expected}\""));
+        error.revealing_message = Some(format!("{mismatch}: got \"{got}\", expected \"{expected}\""));
+        error
     } else {
         return Ok(Binding::in_order(got));
     };
-    Err(Error::new(BAD_FILE_FORMAT, message)
+    Err(error
         .contents(found_names(names))
         .hint("To bind columns by name, in any order and letter case, drop the option header 'match'."))
 }

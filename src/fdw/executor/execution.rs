@@ -13,16 +13,17 @@ use csvfdw_engine::sink::{Cell, Unsettled};
 use pgrx::pg_sys::{self, Datum};
 
 use self::parallel::Team;
+use super::arguments::Arguments;
 use super::files::FileFilter;
 use super::groups::Groups;
 use super::reader::{Reader, Step};
 use super::tally::Tally;
 use crate::pg::Result;
-use crate::pg::eval::{Conditions, Context, Prepared};
+use crate::pg::eval::{Conditions, Context};
 use crate::pg::node::Node;
 use crate::pg::slot::Slot;
 use crate::pg::zone::TimeZone;
-use crate::plan::{Plan, Role};
+use crate::plan::Plan;
 use crate::settings;
 use crate::table::ForeignTable;
 
@@ -58,7 +59,7 @@ pub struct Execution {
     pub tally: Tally,
     pub around: Surroundings,
     query: Arc<Query>,
-    arguments: Vec<(Prepared, Role)>,
+    arguments: Arguments,
     filter: Conditions,
     file_filter: Option<FileFilter>,
     groups: Option<Groups>,
@@ -76,7 +77,7 @@ impl Execution {
     pub fn new(plan: Plan, table: ForeignTable, arguments: Vec<Node>, around: Surroundings) -> Self {
         let table = Rc::new(table);
         Self {
-            arguments: arguments.into_iter().map(Prepared::new).zip(plan.roles.iter().copied()).collect(),
+            arguments: Arguments::new(arguments, &plan.roles),
             filter: Conditions::new(&plan.nodes(&plan.filter)),
             file_filter: FileFilter::new(&table, &plan.nodes(&plan.file_filter), around.memory),
             groups: Groups::new(&plan, around.memory),
@@ -151,9 +152,8 @@ impl Execution {
             Some(inputs) => inputs,
             None => self.wanted_files(self.table.files()?).map(|files| self.table.inputs(files))?,
         };
-        let argument =
-            |(expr, role): &(Prepared, Role)| role.argument(|| context.value(expr, row), || context.values(expr, row));
-        let arguments = self.arguments.iter().map(argument).collect();
+        let arguments =
+            if inputs.count() == 0 { self.arguments.unknown() } else { self.arguments.evaluate(context, row)? };
         let mut settings = settings::for_scan();
         if matches!(inputs, Inputs::Shared(..)) {
             settings.threads = 1;
@@ -181,7 +181,7 @@ impl Execution {
                 }
                 Step::Unsettled(unsettled) if !self.settle(reader, unsettled)? => {}
                 Step::Unsettled(_) => match &self.groups {
-                    Some(groups) => groups.add(reader, context, row),
+                    Some(groups) => groups.add(reader, context, row)?,
                     None => {
                         out.fill(|_, _| ());
                         self.places.iter().for_each(|&place| out.set(place, row.get(place)));
@@ -214,7 +214,7 @@ impl Execution {
             };
             row.set(table.slot_index(column), value);
         }
-        Ok(!unsettled.undecided || context.holds(&self.filter, row))
+        Ok(!unsettled.undecided || context.holds(&self.filter, row)?)
     }
 
     fn close(&mut self, reader: Reader) {

@@ -55,7 +55,7 @@ impl FileFilter {
                     Err(_) => is_readable = false,
                 }
             }
-            if !is_readable || context.holds(&self.conditions, row) {
+            if !is_readable || context.holds(&self.conditions, row)? {
                 kept.push(path);
             }
         }

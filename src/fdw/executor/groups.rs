@@ -46,11 +46,15 @@ impl Groups {
     }
 
     /// Counts a row that PostgreSQL has converted and found to pass the filter.
-    pub fn add(&self, reader: &mut Reader, context: Context, row: Slot) {
-        let keys: Vec<_> = self.keys.iter().map(|key| context.value(key, row)).collect();
-        let args: Vec<_> =
-            self.args.iter().map(|arg| arg.as_ref().map_or(Value::Null, |arg| context.value(arg, row))).collect();
+    pub fn add(&self, reader: &mut Reader, context: Context, row: Slot) -> Result<()> {
+        let keys: Vec<_> = self.keys.iter().map(|key| context.value(key, row)).collect::<Result<_>>()?;
+        let args: Vec<_> = self
+            .args
+            .iter()
+            .map(|arg| arg.as_ref().map_or(Ok(Value::Null), |arg| context.value(arg, row)))
+            .collect::<Result<_>>()?;
         reader.scan.add_settled_row(&keys, &args, &mut reader.spill);
+        Ok(())
     }
 
     /// Puts the next group in `out`, once the reader has ended. Returns false if there is none.

@@ -1,5 +1,6 @@
 //! The executor's callbacks.
 
+mod arguments;
 mod convert;
 mod execution;
 mod files;

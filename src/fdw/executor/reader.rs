@@ -118,6 +118,7 @@ impl Reader {
             error.contents.take().filter(|_| session::may_see_whole_file(self.converters.table.owner))
         {
             error.detail = Some(error.detail.take().map_or(contents.clone(), |detail| format!("{detail} {contents}")));
+            error.revealing_message.take().into_iter().for_each(|message| error.message = message);
         }
         error
     }

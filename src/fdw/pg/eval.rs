@@ -5,7 +5,7 @@ use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::node::{Kind, Node, list};
 use super::slot::Slot;
-use super::types;
+use super::{Result, catch, types};
 
 /// Memory that is current while one row is worked on, and emptied before the next.
 #[derive(Clone, Copy)]
@@ -39,6 +39,7 @@ pub struct Context(*mut pg_sys::ExprContext);
 /// An expression that is ready to run.
 pub struct Prepared {
     state: *mut pg_sys::ExprState,
+    node: Node,
     sql_type: (Oid, i32),
 }
 
@@ -57,7 +58,7 @@ impl Prepared {
     pub fn new(node: Node) -> Self {
         // SAFETY: it is an expression.
         let state = unsafe { pg_sys::ExecInitExpr(executable(node).as_ptr(), std::ptr::null_mut()) };
-        Self { state, sql_type: node.sql_type() }
+        Self { state, node, sql_type: node.sql_type() }
     }
 }
 
@@ -81,32 +82,37 @@ impl Context {
     }
 
     /// `row` has the columns that the conditions refer to.
-    pub fn holds(self, conditions: &Conditions, row: Slot) -> bool {
-        // SAFETY: the executor checks the slot's column types on first use.
-        unsafe {
-            (*self.0).ecxt_scantuple = row.as_ptr();
-            pg_sys::ExecQual(conditions.0, self.0)
-        }
+    pub fn holds(self, conditions: &Conditions, row: Slot) -> Result<bool> {
+        Ok(conditions.0.is_null() || self.datum(conditions.0, row)?.is_some_and(|holds| holds.value() as u8 != 0))
     }
 
-    fn datum(self, expr: &Prepared, row: Slot) -> Option<Datum> {
+    fn datum(self, state: *mut pg_sys::ExprState, row: Slot) -> Result<Option<Datum>> {
         let mut is_null = false;
-        // SAFETY: as above.
+        // SAFETY: this is `ExecEvalExprSwitchContext`. The executor checks the slot's column types on first use.
         let datum = unsafe {
-            (*self.0).ecxt_scantuple = row.as_ptr();
-            pg_sys::ExecEvalExprSwitchContext(expr.state, self.0, &mut is_null)
+            let (evaluate, memory) = ((*state).evalfunc.expect("a prepared expression"), pg_sys::CurrentMemoryContext);
+            ((*self.0).ecxt_scantuple, pg_sys::CurrentMemoryContext) = (row.as_ptr(), self.row_memory().0);
+            let datum = catch(|| evaluate(state, self.0, &mut is_null));
+            pg_sys::CurrentMemoryContext = memory;
+            datum?
         };
-        (!is_null).then_some(datum)
+        Ok((!is_null).then_some(datum))
+    }
+
+    /// Whether the query may go on after `expr`, evaluated now, has refused a value.
+    pub fn survives_failure_of(self, expr: &Prepared) -> bool {
+        // SAFETY: a plan's parameters are all in this array.
+        expr.node.fails_cleanly(|id| unsafe { (*(*self.0).ecxt_param_exec_vals.add(id as usize)).execPlan.is_null() })
     }
 
     /// The expression must be of a type that the engine has.
-    pub fn value(self, expr: &Prepared, row: Slot) -> Value {
-        Constant { datum: self.datum(expr, row), sql_type: expr.sql_type }.value()
+    pub fn value(self, expr: &Prepared, row: Slot) -> Result<Value> {
+        self.result(expr, row).map(Constant::value)
     }
 
-    /// The same for an array of such a type. `None` if it is NULL.
-    pub fn values(self, expr: &Prepared, row: Slot) -> Option<Vec<Value>> {
-        Constant { datum: self.datum(expr, row), sql_type: expr.sql_type }.values()
+    /// It lasts until the row's memory is reset.
+    pub fn result(self, expr: &Prepared, row: Slot) -> Result<Constant> {
+        Ok(Constant { datum: self.datum(expr.state, row)?, sql_type: expr.sql_type })
     }
 }
 

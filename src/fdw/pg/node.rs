@@ -6,6 +6,8 @@ use std::ptr::{NonNull, null_mut};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, NodeTag, Oid};
 
+use super::types;
+
 /// A node that PostgreSQL made.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Node(NonNull<pg_sys::Node>);
@@ -32,7 +34,7 @@ macro_rules! kinds {
 }
 
 kinds!(
-    Var T_Var, Const T_Const, OpExpr T_OpExpr, DistinctExpr T_DistinctExpr, NullIfExpr T_NullIfExpr, FuncExpr T_FuncExpr,
+    Var T_Var, Const T_Const, Param T_Param, OpExpr T_OpExpr, DistinctExpr T_DistinctExpr, NullIfExpr T_NullIfExpr, FuncExpr T_FuncExpr,
     ScalarArrayOpExpr T_ScalarArrayOpExpr, BoolExpr T_BoolExpr, NullTest T_NullTest, BooleanTest T_BooleanTest,
     RelabelType T_RelabelType, CaseExpr T_CaseExpr, CaseWhen T_CaseWhen, CoalesceExpr T_CoalesceExpr, Aggref T_Aggref,
     TargetEntry T_TargetEntry, SortGroupClause T_SortGroupClause, RestrictInfo T_RestrictInfo, DefElem T_DefElem
@@ -99,6 +101,37 @@ impl Node {
         unsafe { pg_sys::contain_volatile_functions(self.as_ptr()) }
     }
 
+    pub fn returns_set(self) -> bool {
+        // SAFETY: it is a node.
+        unsafe { pg_sys::expression_returns_set(self.as_ptr()) }
+    }
+
+    /// Whether evaluating it runs only PostgreSQL's own scalar functions, which hold nothing when they refuse a
+    /// value. `is_computed` tells of a parameter of the plan that reading it runs no subquery.
+    pub fn fails_cleanly(self, is_computed: impl Fn(i32) -> bool) -> bool {
+        use NodeTag::*;
+        #[pg_guard]
+        unsafe extern "C-unwind" fn is_foreign(function: Oid, _context: *mut c_void) -> bool {
+            !types::is_internal_function(function)
+        }
+
+        !self.search(|node| {
+            let is_clean = match node.kind() {
+                Kind::Param(param) => param.paramkind == pg_sys::ParamKind::PARAM_EXTERN || is_computed(param.paramid),
+                Kind::Const(_) | Kind::CaseWhen(_) | Kind::Other(T_List | T_CaseTestExpr | T_SQLValueFunction) => true,
+                Kind::Other(tag) if ![T_CoerceViaIO, T_ArrayExpr, T_ArrayCoerceExpr, T_MinMaxExpr].contains(&tag) => {
+                    false
+                }
+                // SAFETY: it is a node.
+                _ => {
+                    types::is_plain_data(node.sql_type().0)
+                        && !unsafe { pg_sys::check_functions_in_node(node.as_ptr(), Some(is_foreign), null_mut()) }
+                }
+            };
+            if is_clean { Visit::Children } else { Visit::Found }
+        })
+    }
+
     /// Visits this node and those under it until one is found.
     pub fn search(self, mut visit: impl FnMut(Node) -> Visit) -> bool {
         type Visitor<'a> = &'a mut dyn FnMut(Node) -> Visit;
@@ -155,6 +188,11 @@ impl Node {
         Self::of(unsafe { pg_sys::makeNullConst(ty, modifier, like.collation()) })
     }
 
+    pub fn truth() -> Self {
+        // SAFETY: it only allocates.
+        Self::of(unsafe { pg_sys::makeBoolConst(true, false) })
+    }
+
     /// A `bytea` constant, which a plan can be copied with.
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let datum = pgrx::rust_byte_slice_to_bytea(bytes).into_pg().into();
@@ -166,7 +204,7 @@ impl Node {
         let Kind::Const(constant) = self.kind() else { return None };
         let is_bytea = constant.consttype == pg_sys::BYTEAOID && !constant.constisnull;
         // SAFETY: it is a bytea.
-        is_bytea.then(|| unsafe { super::types::bytes_of(constant.constvalue) })
+        is_bytea.then(|| unsafe { types::bytes_of(constant.constvalue) })
     }
 }
 
@@ -184,6 +222,14 @@ pub fn items(list: *mut pg_sys::List) -> Vec<Node> {
 pub fn list(nodes: impl IntoIterator<Item = Node>) -> *mut pg_sys::List {
     // SAFETY: the list is null or `lappend`'s last result.
     nodes.into_iter().fold(null_mut(), |list, node| unsafe { pg_sys::lappend(list, node.as_ptr()) })
+}
+
+/// A boolean that is NULL just where `value` is.
+pub fn true_unless_null(value: Node) -> Node {
+    // SAFETY: the test starts zeroed, and so takes even a composite value as a whole.
+    let mut test = unsafe { pgrx::PgBox::<pg_sys::NullTest>::alloc_node(NodeTag::T_NullTest) };
+    (test.arg, test.nulltesttype, test.location) = (value.as_ptr(), pg_sys::NullTestType::IS_NOT_NULL, -1);
+    case_when(Node::of(test.into_pg().cast::<pg_sys::Node>()), Node::truth())
 }
 
 /// `CASE WHEN condition THEN result END`.

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use csvfdw_engine::value::{Type, Value};
+use pgrx::pg_catalog::pg_proc::PgProc;
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
 use super::text;
@@ -56,6 +57,17 @@ pub fn holds_dates(oid: Oid) -> bool {
 /// Whether an object is PostgreSQL's own, so that its name tells what it does.
 pub fn is_built_in(oid: Oid) -> bool {
     oid.to_u32() < pg_sys::FirstGenbkiObjectId
+}
+
+/// Whether a function is built in and written in C.
+pub fn is_internal_function(oid: Oid) -> bool {
+    const INTERNAL_LANGUAGE: u32 = 12;
+    is_built_in(oid) && PgProc::new(oid).is_some_and(|function| function.prolang().to_u32() == INTERNAL_LANGUAGE)
+}
+
+/// Whether a type is one of the engine's, an interval, or an array of either.
+pub fn is_plain_data(oid: Oid) -> bool {
+    [oid, element_type(oid)].into_iter().any(|oid| oid == pg_sys::INTERVALOID || fast_type((oid, -1)).is_some())
 }
 
 pub fn built_in_operator(oid: Oid) -> Option<String> {

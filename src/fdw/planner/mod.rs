@@ -110,9 +110,11 @@ pub unsafe extern "C-unwind" fn get_upper_paths(
             };
             if let Some(mut parts) = grouping::plan(input, relation, &*target, clauses, having) {
                 // It does less than any of PostgreSQL's own paths, whatever the estimates say.
-                let rivals =
-                    items((*output).pathlist).into_iter().map(|path| (*path.as_ptr::<pg_sys::Path>()).total_cost);
-                parts.total_cost = rivals.fold(parts.total_cost, |own, rival| own.min(rival * cost::CLEARLY_LESS));
+                let (rivals, path) = (items((*output).pathlist), |node: &Node| &*node.as_ptr::<pg_sys::Path>());
+                let costs = rivals.iter().map(|rival| path(rival).total_cost);
+                parts.total_cost = costs.fold(parts.total_cost, |own, rival| own.min(rival * cost::CLEARLY_LESS));
+                // An order would keep a rival alive, though sorting the groups is never more work than sorting the rows.
+                (*output).pathlist = list(rivals.into_iter().filter(|rival| path(rival).pathkeys.is_null()));
                 let parts =
                     PathParts { rel: output, target, startup_cost: parts.startup_cost.min(parts.total_cost), ..parts };
                 pg_sys::add_path(output, version::upper_path(root, parts));

@@ -86,6 +86,7 @@ impl Relation {
     pub fn plan(&self, filter: &Filter, sink: Sink, arguments: &[(Node, Role)]) -> (Plan, Vec<Node>) {
         let mut plan = Plan::new(self.table.oid, self.number, Query { filter: filter.exprs.clone(), sink });
         plan.filter = plan.add_all(filter.pushed.iter().copied());
+        plan.rechecked = plan.add_all(filter.rechecked());
         plan.file_filter = plan.add_all(filter.for_files.iter().copied());
         plan.roles = arguments.iter().map(|&(_, role)| role).collect();
         (plan, arguments.iter().map(|&(node, _)| node.copy()).collect())

@@ -1,5 +1,6 @@
 //! GROUP BY, SELECT DISTINCT and aggregates.
 
+use csvfdw_engine::expr::Expr;
 use csvfdw_engine::options::OnError;
 use csvfdw_engine::run::Sink;
 use csvfdw_engine::sink::aggregate::{Call, Function, Spec};
@@ -31,11 +32,13 @@ pub fn push_grouping(
     translator: &mut Translator,
     request: &GroupingRequest,
 ) -> Result<PushedGrouping, (Option<Node>, Refusal)> {
-    let table = &translator.table.engine;
-    if table.options.on_error != OnError::Stop && table.columns.iter().any(|column| column.fast_type().is_none()) {
+    let (table, aggregates) = (&translator.table.engine, find_aggregates(request)?);
+    // A type that only PostgreSQL converts sends it every row, and then it is the faster at all but counting.
+    let only_counts = request.keys.is_empty() && aggregates.iter().all(|&aggregate| plain_count(aggregate).is_some());
+    let has_slow_column = table.columns.iter().any(|column| column.fast_type().is_none());
+    if table.options.on_error != OnError::Stop && has_slow_column && !only_counts {
         return Err((None, Refusal::UncheckedColumn));
     }
-    let aggregates = find_aggregates(request)?;
     let (mut spec, mut keys, mut exprs, mut args) =
         (Spec { keys: Vec::new(), calls: Vec::new() }, Vec::new(), Vec::new(), Vec::new());
     for &(key, equality) in &request.keys {
@@ -51,6 +54,15 @@ pub fn push_grouping(
     }
     for &aggregate in &aggregates {
         let mut translate = || {
+            if let Some(counted) = plain_count(aggregate).flatten()
+                && let Kind::Var(var) = counted.kind()
+                && only_counts
+                && type_of(counted).is_err()
+            {
+                let column = translator.column(var).ok_or(Refusal::NotAColumn)?;
+                let call = Call { function: Function::Count, input: Type::Bool };
+                return Ok((call, Some(node::true_unless_null(counted)), Some(Expr::Opaque(column))));
+            }
             let (call, arg) = describe(aggregate)?;
             Ok((call, arg, arg.map(|arg| translator.translate(arg)).transpose()?))
         };
@@ -86,20 +98,34 @@ fn find_aggregates(request: &GroupingRequest) -> Result<Vec<Node>, (Option<Node>
     }
 }
 
+/// The argument of `count(x)`, or none for `count(*)`, if it is one of those with no other clause.
+fn plain_count(aggregate: Node) -> Option<Option<Node>> {
+    let Kind::Aggref(aggregate) = aggregate.kind() else { return None };
+    let is_plain = aggregate.aggdistinct.is_null() && aggregate.aggorder.is_null() && aggregate.aggfilter.is_null();
+    argument_of(aggregate)
+        .ok()
+        .filter(|_| is_plain && types::built_in_function(aggregate.aggfnoid).as_deref() == Some("count"))
+}
+
+fn argument_of(aggregate: &pg_sys::Aggref) -> Translated<Option<Node>> {
+    match items(aggregate.args).iter().map(|entry| entry.kind()).collect::<Vec<_>>()[..] {
+        [] => Ok(None),
+        [Kind::TargetEntry(entry)] => Ok(Some(Node::of(entry.expr))),
+        _ => Err(Refusal::Function),
+    }
+}
+
 /// What the engine is to compute, and from what.
 fn describe(aggregate: Node) -> Translated<(Call, Option<Node>)> {
     let Kind::Aggref(aggregate) = aggregate.kind() else { return Err(Refusal::Construct) };
     let name = types::built_in_function(aggregate.aggfnoid)
         .filter(|_| aggregate.aggkind as u8 == b'n')
         .ok_or(Refusal::Function)?;
-    let arg = match items(aggregate.args).iter().map(|entry| entry.kind()).collect::<Vec<_>>()[..] {
-        [] => None,
-        [Kind::TargetEntry(entry)] => Some(Node::of(entry.expr)),
-        _ => return Err(Refusal::Function),
-    };
+    let arg = argument_of(aggregate)?;
     let (input, is_distinct) = (arg.map_or(Ok(Type::Bool), type_of)?, !aggregate.aggdistinct.is_null());
     // Every aggregate here passes over NULLs, so FILTER is a CASE.
-    let arg = Node::new(aggregate.aggfilter).map(|filter| node::case_when(filter, arg.unwrap_or(filter))).or(arg);
+    let arg =
+        Node::new(aggregate.aggfilter).map(|filter| node::case_when(filter, arg.unwrap_or_else(Node::truth))).or(arg);
     let function = match name.as_str() {
         "count" if is_distinct => Function::CountDistinct,
         "count" => arg.map_or(Function::CountRows, |_| Function::Count),

@@ -1,13 +1,13 @@
 //! Operators and functions. Only PostgreSQL's built-in ones count, whose names and types say what they do.
 
-use csvfdw_engine::expr::{Comparison, Expr, Function, Operator};
+use csvfdw_engine::expr::{Comparison, Expr, Function, Like, Operator};
 use csvfdw_engine::value::Type;
 use pgrx::pg_sys::{self, Oid};
 
 use super::Refusal;
 use super::expr::{Translated, Translator, type_of};
 use crate::pg::node::{Kind, Node, items};
-use crate::pg::types;
+use crate::pg::{text, types};
 use crate::plan::Role;
 
 pub fn comparison_named(name: &str) -> Option<Comparison> {
@@ -114,8 +114,16 @@ impl Translator<'_> {
             }
             ("~~" | "!~~", &[value, pattern], _) => {
                 check_collation(type_of(value)?, call.inputcollid, true)?;
-                let like =
-                    Expr::Like { value: Box::new(self.expr(value)?), pattern: self.argument(pattern, Role::Pattern)? };
+                if constant_text(pattern).is_ok_and(|pattern| Like::new(pattern.as_bytes()).is_none()) {
+                    return Err(Refusal::TrailingBackslash);
+                }
+                let value = Box::new(self.expr(value)?);
+                // In such a database the engine reads only ASCII from files, but an argument may be anything.
+                let is_given_text = |part: &Expr| matches!(part, Expr::Argument(_, Type::Text(_) | Type::Char(_)));
+                if !text::database_is_utf8() && value.any(is_given_text) {
+                    return Err(Refusal::Encoding);
+                }
+                let like = Expr::Like { value, pattern: self.argument(pattern, Role::Pattern)? };
                 Ok(if name == "~~" { like } else { Expr::Not(Box::new(like)) })
             }
             ("-", &[value], _) if result.is_number() => {

@@ -24,6 +24,8 @@ pub struct Translator<'a> {
     pub arguments: Vec<(Node, Role)>,
     /// The `x` of the `CASE x WHEN` whose condition is being translated.
     case_subject: Option<Node>,
+    /// Whether SQL promises to evaluate what is being translated only for the rows that need it.
+    is_conditional: bool,
     depth: usize,
     nodes: usize,
 }
@@ -34,7 +36,7 @@ pub fn type_of(node: Node) -> Translated<Type> {
 
 impl<'a> Translator<'a> {
     pub fn new(table: &'a ForeignTable, relation: u32, arguments: Vec<(Node, Role)>) -> Self {
-        Self { table, relation, arguments, case_subject: None, depth: 0, nodes: 0 }
+        Self { table, relation, arguments, case_subject: None, is_conditional: false, depth: 0, nodes: 0 }
     }
 
     /// Translates a whole expression. A refused one leaves no arguments behind.
@@ -44,6 +46,9 @@ impl<'a> Translator<'a> {
         }
         if node.is_tied_to_plan() {
             return Err(Refusal::Subquery);
+        }
+        if node.returns_set() {
+            return Err(Refusal::Construct);
         }
         self.nodes = 0;
         self.expr(node)
@@ -66,7 +71,11 @@ impl<'a> Translator<'a> {
         self.depth -= 1;
         translated.or_else(|refusal| {
             self.arguments.truncate(known_arguments);
-            self.argument(node, Role::Value).map(|number| Expr::Argument(number, ty)).map_err(|_| refusal)
+            match self.argument(node, Role::Value) {
+                Ok(number) => Ok(Expr::Argument(number, ty)),
+                Err(Refusal::VaryingOperand) => Err(refusal),
+                Err(own) => Err(own),
+            }
         })
     }
 
@@ -76,8 +85,21 @@ impl<'a> Translator<'a> {
         if reads_subject || node.contains(&[NodeTag::T_Var, NodeTag::T_Aggref]) {
             return Err(Refusal::VaryingOperand);
         }
+        // Arguments are evaluated before any row is read, and only a clean failure can be put off.
+        if self.is_conditional && !node.fails_cleanly(|_| false) {
+            return Err(Refusal::Conditional);
+        }
         self.arguments.push((node, role));
         Ok(self.arguments.len() - 1)
+    }
+
+    /// Translates a branch of CASE or COALESCE, which every row reaches if it `is_first`.
+    fn branch(&mut self, node: Node, is_first: bool) -> Translated {
+        let outer = self.is_conditional;
+        self.is_conditional |= !is_first;
+        let translated = self.expr(node);
+        self.is_conditional = outer;
+        translated
     }
 
     fn boxed(&mut self, node: *mut pg_sys::Expr) -> Translated<Box<Expr>> {
@@ -119,7 +141,10 @@ impl<'a> Translator<'a> {
                 };
                 negated_if(matches!(kind, IS_NOT_TRUE | IS_NOT_FALSE | IS_NOT_UNKNOWN), plain)
             }
-            Kind::CoalesceExpr(coalesce) => Expr::Coalesce(self.all(coalesce.args)?),
+            Kind::CoalesceExpr(coalesce) => {
+                let arms = items(coalesce.args).into_iter().enumerate();
+                Expr::Coalesce(arms.map(|(nth, arm)| self.branch(arm, nth == 0)).collect::<Translated<_>>()?)
+            }
             Kind::CaseExpr(case) => self.case(case)?,
             Kind::Other(NodeTag::T_CaseTestExpr) => {
                 let subject = self.case_subject.take().ok_or(Refusal::Construct)?;
@@ -132,14 +157,14 @@ impl<'a> Translator<'a> {
     }
 
     fn case(&mut self, case: &pg_sys::CaseExpr) -> Translated {
-        let arm = |node: Node| {
+        let arm = |(nth, node): (usize, Node)| {
             let Kind::CaseWhen(arm) = node.kind() else { return Err(Refusal::Construct) };
             let outer_subject = std::mem::replace(&mut self.case_subject, Node::new(case.arg));
-            let condition = self.expr(Node::of(arm.expr));
+            let condition = self.branch(Node::of(arm.expr), nth == 0);
             self.case_subject = outer_subject;
-            Ok([condition?, self.expr(Node::of(arm.result))?])
+            Ok([condition?, self.branch(Node::of(arm.result), false)?])
         };
-        let arms = items(case.args).into_iter().map(arm).collect::<Translated<_>>()?;
-        Ok(Expr::Case { arms, otherwise: Some(self.boxed(case.defresult)?) })
+        let arms = items(case.args).into_iter().enumerate().map(arm).collect::<Translated<_>>()?;
+        Ok(Expr::Case { arms, otherwise: Some(Box::new(self.branch(Node::of(case.defresult), false)?)) })
     }
 }

@@ -10,11 +10,18 @@ use crate::settings;
 pub struct Filter {
     /// In the order to try them.
     pub exprs: Vec<Expr>,
-    /// The same conditions, in PostgreSQL's order.
+    /// The same conditions in PostgreSQL's order, less those that are [`Filter::rechecked`].
     pub pushed: Vec<Node>,
     pub local: Vec<(Node, Refusal)>,
     /// Those of either kind that can be tried on a file's name and time, before it is opened.
     pub for_files: Vec<Node>,
+}
+
+impl Filter {
+    /// Local conditions by which the scan drops rows too. It lets through any row that it is unsure of.
+    pub fn rechecked(&self) -> impl Iterator<Item = Node> {
+        self.local.iter().filter(|(_, refusal)| *refusal == Refusal::Rechecked).map(|&(condition, _)| condition)
+    }
 }
 
 /// `conditions` are in the order that PostgreSQL would try them, each with whether it may see rows that security
@@ -25,11 +32,6 @@ pub fn split_conditions(translator: &mut Translator, conditions: &[(Node, bool)]
     for &(condition, may_go_early) in conditions {
         let known_arguments = translator.arguments.len();
         let translated = if is_on { translator.translate(condition) } else { Err(Refusal::FiltersOff) };
-        // Running early, it could raise for a row that the other condition is there to keep from it.
-        let overtakes = |expr: &Expr| !filter.local.is_empty() && may_raise(expr);
-        let translated =
-            translated.and_then(|expr| if overtakes(&expr) { Err(Refusal::AfterLocalFilter) } else { Ok(expr) });
-
         let is_harmless = translated.as_ref().is_ok_and(|expr| !may_raise(expr));
         let describes_file = |var| translator.column(var).is_some_and(|column| translator.table.describes_file(column));
         let is_about_files = || {
@@ -39,6 +41,11 @@ pub fn split_conditions(translator: &mut Translator, conditions: &[(Node, bool)]
             filter.for_files.push(condition);
         }
         match translated {
+            // Settled early, it could raise for a row that the other condition is there to keep from it.
+            Ok(expr) if !filter.local.is_empty() && !is_harmless => {
+                filter.exprs.push(expr);
+                filter.local.push((condition, Refusal::Rechecked));
+            }
             Ok(expr) => {
                 filter.exprs.push(expr);
                 filter.pushed.push(condition);

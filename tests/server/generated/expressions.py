@@ -35,6 +35,11 @@ class Expr:
         return BASE_TYPES[self.type].family
 
     @property
+    def branch_push(self):
+        """Where only some rows reach it, as the scan would run a subquery or function up front."""
+        return both(self.push, not re.search(r"stable\(|\(SELECT ", self.sql))
+
+    @property
     def ordering_push(self):
         return both(self.push, self.collation.bytewise) if self.collation else self.push
 
@@ -144,11 +149,13 @@ class Expressions:
             other = self.small_constant(expr.type)
         else:
             other = self.peer(expr, [expr.type])
-        push, type_ = both(expr.push, other.push), expr.type
+        push, type_ = both(expr.branch_push, other.branch_push), expr.type
         if form == 0:
             sql = f"COALESCE({expr.sql}, {other.sql})"
+            push = both(expr.push, other.branch_push)
         elif form == 1:
             sql = f"NULLIF({expr.sql}, {other.sql})"
+            push = both(expr.push, other.push)
             type_ = "text" if type_ == "varchar" else type_
         elif form == 2:
             subject = rng.choice(self.numbers)
@@ -159,7 +166,7 @@ class Expressions:
             test = self.test(depth=0)
             otherwise = f" ELSE {other.sql}" if form == 3 else ""
             sql = f"CASE WHEN {test.sql} THEN {expr.sql}{otherwise} END"
-            push = both(push if otherwise else expr.push, test.push)
+            push = both(push if otherwise else expr.branch_push, test.push)
         return replace(expr, sql=sql, type=type_, push=push, bound=max(expr.bound, other.bound))
 
     def arithmetic(self, left):

@@ -26,8 +26,7 @@ class Query:
     in_file_order: bool = False
     filters: list = field(default_factory=list)  # whether each conjunct must be pushed
     aggregate_push: bool | None = None
-    topn_push: bool | None = None
-    sort_keys: int = 0
+    sort_keys: list = field(default_factory=list)  # whether each may be part of a top-N
     outputs: list = field(default_factory=list)
     key_count: int = 0
     witness: str = ""  # the reference, plus the values that may stand in each output
@@ -58,6 +57,7 @@ class Queries:
     def __init__(self, rng, table, focus=()):
         """Most filters also test one of the columns that `focus` names."""
         self.rng = rng
+        self.only_counts_are_pushed = table.is_checked_by_postgresql
         self.make = make = Expressions(rng, table, prepared=rng.random() < 0.25)
         self.risk = rng.choices([None, "filter", "value"], [85, 4, 11])[0]
         if self.risk == "filter":
@@ -105,17 +105,18 @@ class Queries:
         # A bare name in ORDER BY would mean an output column, which a cast may have named so.
         terms = [f"@.{k.sql}" if k.sql.isidentifier() else k.sql for k in keys]
         order = ", ".join(term + self.direction() for term in terms)
-        push = every([*self.filters, *(key.ordering_push for key in keys)])
+        pushes = [*(key.ordering_push for key in keys), True]
+        pushes[0] = every([*self.filters, pushes[0]])
         if rng.random() < 0.1:
             sql = f"SELECT id {self.source} ORDER BY {order} FETCH FIRST 3 ROWS WITH TIES"
             return Query(sql, sql)
         limit = self.limit()
         if make.parameters is not None and rng.random() < 0.3:
             count = rng.choice([1, 4, None])
-            limit, push = f" LIMIT {make.bind(count, 'int8')}", None
+            limit, pushes[0] = f" LIMIT {make.bind(count, 'int8')}", None
         order += ", @.id" + self.direction()
         sql = f"SELECT {self.select_list()} {self.source} ORDER BY {order}{limit}"
-        return Query(sql, sql, ordered=True, topn_push=push, sort_keys=len(keys) + 1)
+        return Query(sql, sql, ordered=True, sort_keys=pushes)
 
     def aggregate(self, argument=None):
         rng, make = self.rng, self.make
@@ -131,8 +132,8 @@ class Queries:
         if rng.random() < 0.2:
             condition = make.condition(depth=1)
             output.clause = f" FILTER (WHERE {condition.sql})"
+            output.push = both(Expr(output.sql, push=output.push).branch_push, condition.push)
             output.sql += output.clause
-            output.push = both(output.push, condition.push)
         return output
 
     def aggregate_of(self, name, x):
@@ -174,6 +175,9 @@ class Queries:
         if keys and rng.random() < 0.25:
             tail = " ORDER BY " + ", ".join(n + self.direction() for n in positions)
             tail += self.limit() if not self.risk and rng.random() < 0.5 else ""
+        if self.only_counts_are_pushed:
+            counts = (re.match(r"count\((?!DISTINCT)", o.sql) and not o.clause for o in outputs)
+            pushes.append(all(counts) and "max" not in having)
         rest = f" {self.source}{group}{having}{tail}"
         sql = f"SELECT {listed(outputs)}{rest}"
         if not aggregates and rng.random() < 0.7:

@@ -60,6 +60,7 @@ class Table:
 
     columns: list
     rows: list
+    is_checked_by_postgresql: bool = False  # on_error meets a type that only it converts
 
     @property
     def definition(self):

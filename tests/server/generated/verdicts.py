@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from decimal import Decimal
 
 PUSHED = ("Pushed Filter", "Pushed Aggregates", "Pushed Group Key", "Pushed Top-N")
@@ -47,6 +48,21 @@ def same_groups(query, rows, witness_rows):
     )
 
 
+def count_terms(sql):
+    """The length of a list that commas separate."""
+    sql, found = re.subn(r"'[^']*'", "", sql)[0], True
+    while found:
+        sql, found = re.subn(r"\([^()]*\)", "x", sql)
+    return len(sql.split(",")) if sql else 0
+
+
+def top_key_range(pushes, planned):
+    """How many leading keys a top-N must and may have, if the plan sorts on `planned` keys."""
+    if not pushes or planned != len(pushes):  # the planner drops a key that is fixed or repeated
+        return int(bool(pushes and planned and all(pushes))), math.inf
+    return [*map(bool, pushes), False].index(False), [*pushes, False].index(False)
+
+
 def plan_fault(query, plan):
     """What is wrong with the plan of a query for which pushdown is on, if anything."""
     nodes = plan.nodes()
@@ -57,17 +73,15 @@ def plan_fault(query, plan):
     grouping_above = any(node["Node Type"] in ("Aggregate", "Group", "Unique") for node in nodes)
     sort_keys = max((len(node["Sort Key"]) for node in plan.nodes("Sort")), default=0)
     local = "Filter" in scan and not aggregated  # over groups, it is HAVING
-    top = "Pushed Top-N" in scan
+    top_keys = count_terms(scan.get("Pushed Top-N", ""))
+    fewest, most = top_key_range(query.sort_keys, sort_keys)
     faults = {
         "no filter was pushed": True in query.filters and "Pushed Filter" not in scan,
         "a filter was not pushed": all(query.filters) and local,
         "a filter must not be pushed": False in query.filters and not local,
         "the aggregate was not pushed": query.aggregate_push and grouping_above,
         "the aggregate must not be pushed": query.aggregate_push is False and aggregated,
-        "the top-N was not pushed": query.topn_push and sort_keys and not top,
-        # The planner drops a sort key that the filter fixes.
-        "the top-N must not be pushed": query.topn_push is False
-        and sort_keys == query.sort_keys
-        and top,
+        "too few sort keys were pushed": top_keys < fewest,
+        "too many sort keys were pushed": top_keys > most,
     }
     return next((fault for fault, found in faults.items() if found), None)
