@@ -77,6 +77,10 @@ pub fn summaries() -> Option<Store> {
     SUMMARIES.get().then(|| Store::new(&pg::session::data_directory().join("pgsql_tmp_csvfdw")))
 }
 
+pub fn memory_limit() -> usize {
+    pg::session::hash_memory_limit().max(LEAST_GROUP_MEMORY)
+}
+
 /// The settings for a scan that starts now.
 pub fn for_scan() -> Settings {
     #[cfg(feature = "fault_injection")]
@@ -85,7 +89,7 @@ pub fn for_scan() -> Settings {
         threads: (max_threads() / pg::session::processes_at_work()).max(1),
         chunk_size: CHUNK_SIZE.get() as usize,
         instructions: InstructionSet::named_or_best(&format!("{:?}", INSTRUCTION_SET.get()).to_lowercase()),
-        memory_limit: pg::session::hash_memory_limit().max(LEAST_GROUP_MEMORY),
+        memory_limit: memory_limit(),
         ascii_only: !pg::text::database_is_utf8(),
         zone: None,
         summaries: summaries(),

@@ -6,7 +6,7 @@ mod function;
 mod like;
 mod tree;
 
-pub use argument::{Argument, List};
+pub use argument::{Argument, List, Member};
 pub use evaluate::{Evaluator, constant};
 pub use function::{Field, Function, Operator, Unit};
 pub use like::Like;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Relay;
+use super::{Excerpt, Relay};
 use crate::expr::{Argument, Expr};
 use crate::options::{Meta, OnError, TableOptions};
 use crate::scan::{InstructionSet, Wanted};
@@ -146,6 +146,8 @@ pub struct Job {
     pub settings: Settings,
     pub arguments: Vec<Argument>,
     pub observer: Option<Arc<dyn Observer>>,
+    /// If set, these are scanned in place of the inputs.
+    pub excerpts: Option<Vec<Excerpt>>,
     pub(super) wanted: Vec<Wanted>,
     /// The columns of a batch: those returned, then those needed to settle an undecided row.
     pub carried: Vec<usize>,
@@ -183,6 +185,19 @@ impl Job {
             only_counts: query.sink.only_counts(),
         };
         let question = settings.summaries.clone().map(|store| Question::new(store, asking));
-        Self { table, query, inputs, settings, arguments, observer: None, wanted, carried, checked, leaders, question }
+        Self {
+            table,
+            query,
+            inputs,
+            settings,
+            arguments,
+            observer: None,
+            excerpts: None,
+            wanted,
+            carried,
+            checked,
+            leaders,
+            question,
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod chunk;
 mod file;
 mod job;
+mod lookup;
 mod relay;
 mod sample;
 mod scan;
@@ -14,6 +15,7 @@ mod worker;
 
 pub use file::{FileView, file_constant};
 pub use job::{Inputs, Job, Observer, Query, Settings, Sharing, Sink, Table};
+pub use lookup::{Excerpt, LOOKUP_BYTES_PER_ROW, Lookup, lookup_keys};
 pub use relay::Relay;
 pub use sample::{Extent, Sample};
 pub use scan::Scan;

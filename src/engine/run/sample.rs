@@ -28,7 +28,7 @@ const LEAST_PROBE_BYTES: usize = 2 << 10;
 /// For all probes together. It is too little for a file to be mapped.
 const MOST_BYTES: usize = 512 << 10;
 /// A header is sought in this much, and a file that is no longer is read whole.
-const TOP_BYTES: usize = 64 << 10;
+pub(super) const TOP_BYTES: usize = 64 << 10;
 /// Just short of one zstd block, so that little is unpacked and then not seen.
 const STREAM_BYTES: usize = (128 << 10) - 64;
 
@@ -157,7 +157,7 @@ impl<'a> Sampler<'a> {
         let (range, mut buffer) = (file.range(), Vec::new());
         let top = file.read(range.start..TOP_BYTES as u64, &mut buffer).ok()?;
         let ending = if range.end <= TOP_BYTES as u64 { Ending::Final } else { Ending::More };
-        let (view, body) = self.header(identity, top, ending)?;
+        let (view, body) = read_top(self.job, identity, top, ending)?;
         let start = range.start + (top.len() - body.len()) as u64;
         // A small file among others gives only its share of the rows.
         if ending == Ending::Final {
@@ -194,21 +194,13 @@ impl<'a> Sampler<'a> {
         let ending = if stream.fill(&mut buffer, STREAM_BYTES).ok()? { Ending::Final } else { Ending::More };
         let length = buffer.len();
         buffer.extend([0; PADDING]);
-        let (view, body) = self.header(identity, Text::new(&buffer, length), ending)?;
+        let (view, body) = read_top(self.job, identity, Text::new(&buffer, length), ending)?;
         self.index(&view, body, ending, usize::MAX)?;
         let growth = body.len() as f64 / stream.bytes_used().max(1) as f64;
         self.look(&view, body, PROBES * PROBE_ROWS / self.files.min(SAMPLED_STREAMS), bytes, growth);
         self.sample.streamed_bytes += bytes * growth;
         self.sample.is_complete &= ending == Ending::Final;
         Some(())
-    }
-
-    /// The file's layout, and the text below its header.
-    fn header<'t>(&self, identity: &Identity, top: Text<'t>, ending: Ending) -> Option<(Arc<FileView>, Text<'t>)> {
-        let job = self.job;
-        let mut reader = HeadReader::new(&job.table.options, &job.wanted, job.settings.instructions);
-        let (Ok(Head::Read(layout)), consumed) = read_head(&mut reader, top, ending) else { return None };
-        Some((identity.view(job, layout, reader.line), top.slice(consumed..top.len())))
     }
 
     /// Indexes `text`, and returns the mean length of its rows if it has any.
@@ -249,4 +241,16 @@ impl<'a> Sampler<'a> {
             sample.columns.iter_mut().for_each(|(column, spread)| spread.add(&mut evaluator.batch, *column));
         }
     }
+}
+
+/// A file's layout, and the text below its header, if `top` is enough to tell.
+pub(super) fn read_top<'t>(
+    job: &Job,
+    identity: &Identity,
+    top: Text<'t>,
+    ending: Ending,
+) -> Option<(Arc<FileView>, Text<'t>)> {
+    let mut reader = HeadReader::new(&job.table.options, &job.wanted, job.settings.instructions);
+    let (Ok(Head::Read(layout)), consumed) = read_head(&mut reader, top, ending) else { return None };
+    Some((identity.view(job, layout, reader.line), top.slice(consumed..top.len())))
 }

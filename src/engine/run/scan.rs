@@ -8,6 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::job::{Job, Sink};
+use super::lookup::Excerpt;
 use super::schedule::Schedule;
 use super::worker::{Context, LARGEST_KEPT, Output, Piece, Spares, Totals, Worker};
 use crate::error::{Error, INTERNAL};
@@ -96,6 +97,7 @@ pub struct Scan {
     helpers: usize,
     most_helpers: usize,
     pieces: std::vec::IntoIter<Piece>,
+    excerpts: std::vec::IntoIter<Excerpt>,
     error: Option<Error>,
     groups: Option<Groups>,
     pub totals: Totals,
@@ -108,8 +110,9 @@ struct Groups {
 }
 
 impl Scan {
-    pub fn new(job: Job) -> Self {
-        let threads = job.settings.threads;
+    pub fn new(mut job: Job) -> Self {
+        let excerpts = job.excerpts.take();
+        let (files, threads) = if excerpts.is_some() { (0, 1) } else { (job.inputs.count(), job.settings.threads) };
         let groups = match &job.query.sink {
             Sink::Rows { .. } => None,
             Sink::Aggregate { spec, .. } => {
@@ -117,7 +120,7 @@ impl Scan {
                 Some(Groups { settled: Some(aggregation.partial()), aggregation })
             }
         };
-        let schedule = Schedule::new(job.inputs.count(), threads);
+        let schedule = Schedule::new(files, threads);
         let state =
             Mutex::new(State { schedule, workers: Vec::new(), called: 0, started: 0, sleeping: 0, panic: None });
         let (spares, changed, stopped) = Default::default();
@@ -127,6 +130,7 @@ impl Scan {
             helpers: threads - 1,
             most_helpers: 0,
             pieces: Default::default(),
+            excerpts: excerpts.unwrap_or_default().into_iter(),
             error: None,
             groups,
             totals: Totals::default(),
@@ -186,6 +190,9 @@ impl Scan {
             shared.stopped.load(Relaxed)
         };
         let context = Context { job: &shared.job, spares: &shared.spares, stopped: &stopped };
+        if let Some(excerpt) = self.excerpts.next() {
+            return Ok(Some(self.worker.scan_excerpt(&context, &excerpt)));
+        }
         let mut done = None;
         loop {
             (shared.job.settings.tick)();

@@ -7,12 +7,14 @@ use bumpalo::Bump;
 use super::chunk::{Confirmed, Scratch, index_block, index_chunk};
 use super::file::{FileView, PlainLane, blaming_changes};
 use super::job::{Job, Sink};
+use super::lookup::Excerpt;
 use super::stream::Block;
 use super::warm;
 use crate::error::Error;
 use crate::expr::Evaluator;
+use crate::options::EmptyRows;
 use crate::pool::lock;
-use crate::scan::{BadRecord, Ending, Index};
+use crate::scan::{BadRecord, Ending, Index, Rules};
 use crate::sink::aggregate::{Partial, Run};
 use crate::sink::{RowBatch, write_rows};
 use crate::summary::{Passed, Survey};
@@ -168,6 +170,17 @@ impl Worker {
         output.totals.files = u64::from(block.number == 0);
         lock(&context.spares.blocks).push(block.bytes);
         self.shrink();
+        output
+    }
+
+    pub fn scan_excerpt(&mut self, context: &Context, Excerpt { view, text, line }: &Excerpt) -> Output {
+        // Its first record is known to be a row, wherever in the file it stands.
+        let rules = Rules { footer: 0, empty_rows: EmptyRows::Keep, ..view.layout.rules.clone() };
+        self.index.build(text.text(), &rules, Ending::Final, 1);
+        self.index.truncate(1);
+        let confirmed = Confirmed { text: text.text(), first_line: *line, error: None };
+        let mut output = self.feed.take_window(context, view, &self.index, 0, Ok(Some(confirmed)), None);
+        output.totals.bytes = text.text().len() as u64;
         output
     }
 

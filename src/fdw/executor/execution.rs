@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use csvfdw_engine::options::OnError;
-use csvfdw_engine::run::{Inputs, Job, Query, Totals};
+use csvfdw_engine::run::{Inputs, Job, Lookup, Query, Totals};
 use csvfdw_engine::sink::{Cell, Unsettled};
 use pgrx::pg_sys::{self, Datum};
 
@@ -70,6 +70,7 @@ pub struct Execution {
     ready: Range<usize>,
     statistics: Statistics,
     team: Team,
+    lookup: Lookup,
 }
 
 impl Execution {
@@ -90,6 +91,7 @@ impl Execution {
             ready: 0..0,
             statistics: Statistics::default(),
             team: Team::Alone,
+            lookup: Lookup::default(),
         }
     }
 
@@ -162,7 +164,8 @@ impl Execution {
             self.query.exprs().iter().any(|expr| expr.needs_zone()).then(|| TimeZone::of_session().exported());
         self.statistics.instructions = Some(settings.instructions.name());
         self.tally.start_pass();
-        let job = Job::new(self.table.engine.clone(), self.query.clone(), arguments, inputs, settings);
+        let mut job = Job::new(self.table.engine.clone(), self.query.clone(), arguments, inputs, settings);
+        job.excerpts = self.lookup.excerpts(&job, self.statistics.totals.bytes);
         Ok(Reader::new(self.table.clone(), job, memory))
     }
 

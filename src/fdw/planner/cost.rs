@@ -15,6 +15,7 @@ const COST_PER_BYTE: f64 = 0.0033;
 const COST_PER_STREAMED_BYTE: f64 = 0.03;
 const COST_PER_VALUE: f64 = 0.1;
 const COST_PER_RETURNED_ROW: f64 = 0.5;
+const COST_PER_LOOKED_UP_ROW: f64 = 60.0;
 /// Threads scan while the backend works on earlier rows, which a sum of costs does not show. So a scan that
 /// processes share is charged this much more, and wins only if there is much work above it.
 const PROCESS_HANDICAP: f64 = 1.4;
@@ -42,8 +43,12 @@ fn of_scanning(relation: &Relation, values_per_row: usize, hands: f64) -> f64 {
     tuple_cost() * (COST_OF_OPENING + shared / hands + unpacking / hands.min(files))
 }
 
-fn threads(relation: &Relation) -> f64 {
-    (relation.size.text_bytes / BYTES_PER_THREAD).clamp(1.0, settings::max_threads() as f64)
+/// The same for one process, with its threads.
+fn of_scanning_alone(planning: Planning, relation: &Relation, values_per_row: usize) -> f64 {
+    let threads = (relation.size.text_bytes / BYTES_PER_THREAD).clamp(1.0, settings::max_threads() as f64);
+    let scanning = of_scanning(relation, values_per_row, threads);
+    let looking_up = tuple_cost() * (COST_OF_OPENING + relation.size.returned * COST_PER_LOOKED_UP_ROW);
+    if relation.is_looked_up(planning) { scanning.min(looking_up) } else { scanning }
 }
 
 /// Of a scan that returns rows, shared with this many workers.
@@ -53,7 +58,7 @@ pub fn of_rows(planning: Planning, relation: &Relation, workers: usize) -> Costs
     let (values, target) = (outputs.len() + relation.filter.local.len(), planning.cost_of(&outputs));
     let processes = if workers == 0 { 1.0 } else { parallel_divisor(workers) };
     let scanning = match workers {
-        0 => of_scanning(relation, values, threads(relation)),
+        0 => of_scanning_alone(planning, relation, values),
         _ => of_scanning(relation, values, (workers + usize::from(leader_takes_part())) as f64) * PROCESS_HANDICAP,
     };
     let returning = relation.size.returned * (tuple_cost() * COST_PER_RETURNED_ROW + local.per_tuple)
@@ -67,8 +72,8 @@ pub fn of_rows(planning: Planning, relation: &Relation, workers: usize) -> Costs
 }
 
 /// The cost of the first group, and of all.
-pub fn of_groups(relation: &Relation, values_per_row: usize, groups: f64) -> (f64, f64) {
-    let startup = of_scanning(relation, values_per_row, threads(relation));
+pub fn of_groups(planning: Planning, relation: &Relation, values_per_row: usize, groups: f64) -> (f64, f64) {
+    let startup = of_scanning_alone(planning, relation, values_per_row);
     (startup, startup + groups * tuple_cost())
 }
 

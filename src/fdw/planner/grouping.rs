@@ -59,7 +59,7 @@ fn try_plan(
     let pushed = push_grouping(&mut translator, &request)?;
     let keys: Vec<_> = request.keys.iter().map(|&(key, _)| key).collect();
     let groups = if keys.is_empty() { 1.0 } else { input.estimate_groups(&keys, relation.size.rows) };
-    let (startup_cost, total_cost) = cost::of_groups(relation, keys.len() + pushed.aggregates.len(), groups);
+    let (startup_cost, total_cost) = cost::of_groups(input, relation, keys.len() + pushed.aggregates.len(), groups);
 
     let (mut plan, arguments) = relation.plan(&filter, pushed.sink, &translator.arguments);
     plan.grouping = Some(Grouping {

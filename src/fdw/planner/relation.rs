@@ -1,12 +1,13 @@
 //! What is decided about one table in one query.
 
+use csvfdw_engine::expr::Expr;
 use csvfdw_engine::options::OnError;
-use csvfdw_engine::run::{Query, Sink};
+use csvfdw_engine::run::{LOOKUP_BYTES_PER_ROW, Query, Sink, lookup_keys};
 use csvfdw_engine::sink::TopN;
-use pgrx::pg_sys::{CmdType, LimitOption, NodeTag};
+use pgrx::pg_sys::{CmdType, LimitOption, NodeTag, ParamKind};
 
 use super::size::Size;
-use crate::pg::node::Node;
+use crate::pg::node::{Kind, Node, Visit};
 use crate::pg::planning::Planning;
 use crate::plan::{Plan, Role};
 use crate::pushdown::{Filter, Ordering, Refusal, Translator, push_top_n, split_conditions};
@@ -70,6 +71,20 @@ impl Relation {
         let limit = planning.info().limit_tuples;
         let most = if self.top.is_some() && limit > 0.0 { limit * CANDIDATES_PER_LEADER } else { f64::INFINITY };
         (returned.min(most), rows.min(most))
+    }
+
+    /// Whether it is a subquery's scan that will look up rows by a value from outside, as it is repeated.
+    pub fn is_looked_up(&self, planning: Planning) -> bool {
+        let is_from_outside = |node: Node| match node.kind() {
+            Kind::Param(param) if param.paramkind == ParamKind::PARAM_EXEC => Visit::Found,
+            _ => Visit::Children,
+        };
+        let varies = |part: &Expr| matches!(*part, Expr::Argument(number, _) if self.arguments[number].0.search(is_from_outside));
+        planning.info().query_level > 1
+            && lookup_keys(&self.filter.exprs).iter().any(|(_, value)| value.any(varies))
+            && self.size.extent.is_some()
+            && self.size.streamed_bytes == 0.0
+            && self.size.tuples * LOOKUP_BYTES_PER_ROW as f64 <= settings::memory_limit() as f64
     }
 
     /// Whether processes can share the scan, and might gain by it.

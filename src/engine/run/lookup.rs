@@ -1,0 +1,254 @@
+//! Makes a scan cheap that is repeated with other values in `column = value`, as a correlated subquery's is.
+//!
+//! Once the repeats have read the files a few times over, one more pass notes where each record is, by a hash of
+//! those columns. Later scans read only the records with the right hash, and try the whole filter on them as usual.
+//! Whatever is out of the ordinary, such as a flaw, a stream or a changed file, is left to a full scan.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bumpalo::Bump;
+
+use super::file::{FileView, Identity, blaming_changes, final_ending};
+use super::job::{Inputs, Job};
+use super::sample::{TOP_BYTES, read_top};
+use crate::expr::{Comparison, Evaluator, Expr, Member};
+use crate::scan::{Ending, Index};
+use crate::source::{self, Pin, PlainFile, Source};
+use crate::text::{Text, TextBuf};
+use crate::value::{BATCH_ROWS, Batch, Vector, Window};
+use crate::with_values;
+
+/// Noting the records costs about as much as this many scans.
+const SCANS_BEFORE: u64 = 3;
+/// Less is as quick to scan.
+const LEAST_BYTES: u64 = 256 << 10;
+const WINDOW: u64 = 256 << 10;
+const LARGEST_WINDOW: u64 = 16 << 20;
+/// Reading one record costs about as much as scanning this many bytes.
+const BYTES_PER_RECORD: u64 = 8 << 10;
+const MOST_RECORDS: u64 = 16 << 10;
+const MOST_EXCERPT_BYTES: u64 = 8 << 20;
+/// An entry, and its share of the buckets.
+pub const LOOKUP_BYTES_PER_ROW: usize = size_of::<Entry>() + size_of::<u32>();
+const NO_ENTRY: u32 = u32::MAX;
+
+/// Text that starts with one record of a file.
+pub struct Excerpt {
+    pub(super) view: Arc<FileView>,
+    pub(super) text: TextBuf,
+    pub(super) line: u64,
+}
+
+/// The conditions that rows can be looked up by: what depends on the row alone, and the value that it must equal.
+pub fn lookup_keys(filter: &[Expr]) -> Vec<(&Expr, &Expr)> {
+    let is_of_row =
+        |expr: &Expr| !expr.any(|part| !matches!(part, Expr::Column(_) | Expr::Call(..))) && !expr.needs_zone();
+    let sides = filter.iter().filter_map(|condition| match condition {
+        Expr::Compare(Comparison::Equal, sides) => Some([(&sides[0], &sides[1]), (&sides[1], &sides[0])]),
+        _ => None,
+    });
+    sides.flatten().filter(|(key, value)| is_of_row(key) && value.columns().is_empty()).collect()
+}
+
+/// What is kept from one scan of a query to the next.
+#[derive(Default)]
+pub enum Lookup {
+    #[default]
+    Unconsidered,
+    /// Until the scans have read this many bytes.
+    Waiting(u64),
+    Built(Directory),
+    Refused,
+}
+
+impl Lookup {
+    /// Records among which are all that pass the job's filter, in file order; `None` if it must scan.
+    /// `bytes_read` is what the earlier scans read.
+    pub fn excerpts(&mut self, job: &Job, bytes_read: u64) -> Option<Vec<Excerpt>> {
+        let Inputs::Files(paths) = &job.inputs else { return None };
+        if matches!(self, Self::Unconsidered) && bytes_read > 0 {
+            let size_of =
+                |path: &PathBuf| path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| facts.len());
+            let bytes = paths.iter().map(size_of).sum::<Option<u64>>();
+            let bytes = bytes.filter(|&bytes| bytes >= LEAST_BYTES && !lookup_keys(&job.query.filter).is_empty());
+            *self = bytes.map_or(Self::Refused, |bytes| Self::Waiting(bytes * SCANS_BEFORE));
+        }
+        if matches!(*self, Self::Waiting(enough) if bytes_read >= enough) {
+            *self = Directory::build(job, paths).map_or(Self::Refused, Self::Built);
+        }
+        let Self::Built(directory) = self else { return None };
+        let excerpts = if directory.paths == *paths { directory.read(job, &directory.find(job)?) } else { None };
+        if excerpts.is_none() {
+            *self = Self::Refused;
+        }
+        excerpts
+    }
+}
+
+#[derive(Default)]
+pub struct Directory {
+    paths: Vec<PathBuf>,
+    files: Vec<(Pin, Arc<FileView>)>,
+    stretches: Vec<Stretch>,
+    /// One for each row, in file order.
+    entries: Vec<Entry>,
+    /// The first entry for each hash.
+    buckets: Vec<u32>,
+}
+
+/// A window of a file, from which its entries count their offsets and lines.
+struct Stretch {
+    file: usize,
+    offset: u64,
+    length: u32,
+    line: u64,
+    entries_end: usize,
+}
+
+struct Entry {
+    start: u32,
+    line: u32,
+    /// The next entry of its bucket; its hash until the buckets are made.
+    next: u32,
+}
+
+impl Directory {
+    fn build(job: &Job, paths: &[PathBuf]) -> Option<Self> {
+        let mut directory = Self { paths: paths.to_vec(), ..Self::default() };
+        for (number, path) in paths.iter().enumerate() {
+            let file = open(job, path, None)?;
+            let identity = Identity::new(path.as_os_str(), number, Some(file.stamp()));
+            let view = blaming_changes(&file, || directory.note_file(job, &identity, &file)).ok()??;
+            file.verify().ok()?;
+            directory.files.push((file.pin(), view));
+        }
+        let Self { entries, buckets, .. } = &mut directory;
+        *buckets = vec![NO_ENTRY; entries.len().max(1)];
+        for (number, entry) in entries.iter_mut().enumerate().rev() {
+            let bucket = bucket_of(entry.next, buckets.len());
+            entry.next = std::mem::replace(&mut buckets[bucket], number as u32);
+        }
+        Some(directory)
+    }
+
+    fn note_file(&mut self, job: &Job, identity: &Identity, file: &PlainFile) -> Option<Arc<FileView>> {
+        let (range, mut buffer, mut index, mut arena) = (file.range(), Vec::new(), Index::default(), Bump::new());
+        let ending_at =
+            |end: u64| Some(if end < range.end { Ending::More } else { final_ending(job, file.verify().ok()?) });
+        let top = file.read(range.start..TOP_BYTES as u64, &mut buffer).ok()?;
+        let (view, body) = read_top(job, identity, top, ending_at(TOP_BYTES as u64)?)?;
+        let (mut offset, mut line, mut size) = (range.start + (top.len() - body.len()) as u64, view.first_line, WINDOW);
+        let (keys, rules) = (lookup_keys(&job.query.filter), &view.layout.rules);
+        let most_entries = (job.settings.memory_limit / LOOKUP_BYTES_PER_ROW).min(NO_ENTRY as usize);
+        loop {
+            (job.settings.tick)();
+            let (text, ending) = (file.read(offset..offset + size, &mut buffer).ok()?, ending_at(offset + size)?);
+            let text = text.slice(0..text.len() - usize::from(ending == Ending::More && text.ends_with(b"\r")));
+            index.build(text, rules, ending, usize::MAX);
+            if !index.flawed.is_empty() || size > LARGEST_WINDOW || self.entries.len() + index.rows.len() > most_entries
+            {
+                return None;
+            }
+            self.entries.try_reserve(index.rows.len()).ok()?;
+            let window = Window::new(text, &index, &rules.dialect, &view.readers, 0);
+            for start in (0..index.rows.len()).step_by(BATCH_ROWS) {
+                arena.reset();
+                let rows = start..index.rows.len().min(start + BATCH_ROWS);
+                let mut evaluator =
+                    Evaluator { batch: Batch::new(&window, rows.clone(), &arena), arguments: &[], zone: None };
+                let (all, hashes) = (evaluator.batch.all_rows(), arena.alloc_slice_fill_copy(rows.len(), 0));
+                keys.iter().for_each(|(key, _)| mix_in(hashes, evaluator.evaluate(key, all)));
+                if evaluator.batch.any_undecided() {
+                    return None;
+                }
+                let entry = |(row, &mut next): (usize, &mut u32)| Entry {
+                    start: index.rows[row].start,
+                    line: window.line_of_row(row) as u32,
+                    next,
+                };
+                self.entries.extend(rows.zip(hashes).map(entry));
+            }
+            let (length, entries_end) = (index.consumed as u32, self.entries.len());
+            self.stretches.push(Stretch { file: self.files.len(), offset, length, line, entries_end });
+            if ending != Ending::More {
+                return Some(view);
+            }
+            file.release(offset..offset + u64::from(length));
+            (offset, line) = (offset + u64::from(length), line + index.lines);
+            size = if length == 0 { 2 * size } else { WINDOW };
+        }
+    }
+
+    /// The entries with the hash of the job's values; `None` if they are too many, or a value is undecided.
+    fn find(&self, job: &Job) -> Option<Vec<usize>> {
+        let (arena, index, mut hash) = (Bump::new(), Index::default(), [0]);
+        // The values read no column, so any one row will do.
+        let window = Window::new(Text::EMPTY, &index, &self.files.first()?.1.layout.rules.dialect, &[], 0);
+        let batch = Batch::new(&window, 0..1, &arena);
+        let mut evaluator = Evaluator { batch, arguments: &job.arguments, zone: job.settings.zone.as_deref() };
+        for (_, value) in lookup_keys(&job.query.filter) {
+            let value = evaluator.evaluate(value, &[0]);
+            if evaluator.batch.any_undecided() || value.is_null(0) {
+                return (!evaluator.batch.any_undecided()).then(Vec::new);
+            }
+            mix_in(&mut hash, value);
+        }
+        let bytes: u64 = self.files.iter().map(|(pin, _)| pin.stamp().size).sum();
+        let most = (bytes / BYTES_PER_RECORD).min(MOST_RECORDS) as usize;
+        let present = |number: u32| (number != NO_ENTRY).then_some(number as usize);
+        let first = present(self.buckets[bucket_of(hash[0], self.buckets.len())]);
+        let found: Vec<_> =
+            std::iter::successors(first, |&number| present(self.entries[number].next)).take(most + 1).collect();
+        (found.len() <= most).then_some(found)
+    }
+
+    /// Files are opened anew each time, so that idle scans hold no descriptors.
+    fn read(&self, job: &Job, found: &[usize]) -> Option<Vec<Excerpt>> {
+        let stretch_of =
+            |number| &self.stretches[self.stretches.partition_point(|stretch| stretch.entries_end <= number)];
+        let (mut excerpts, mut buffer, mut room) = (Vec::new(), Vec::new(), MOST_EXCERPT_BYTES);
+        for numbers in found.chunk_by(|&left, &right| stretch_of(left).file == stretch_of(right).file) {
+            let file_number = stretch_of(numbers[0]).file;
+            let (pin, view) = &self.files[file_number];
+            let file = open(job, &self.paths[file_number], Some(pin))?;
+            for &number in numbers {
+                let (entry, stretch) = (&self.entries[number], stretch_of(number));
+                let end =
+                    if number + 1 < stretch.entries_end { self.entries[number + 1].start } else { stretch.length };
+                room = room.checked_sub((end - entry.start).into())?;
+                let text = file
+                    .read(stretch.offset + u64::from(entry.start)..stretch.offset + u64::from(end), &mut buffer)
+                    .ok()?;
+                excerpts.push(Excerpt {
+                    view: view.clone(),
+                    text: TextBuf::new(&text),
+                    line: stretch.line + u64::from(entry.line),
+                });
+            }
+            file.verify().ok()?;
+        }
+        Some(excerpts)
+    }
+}
+
+fn open(job: &Job, path: &Path, pin: Option<&Pin>) -> Option<PlainFile> {
+    match source::open(path, job.table.options.encoding, pin, job.settings.tick).ok()? {
+        Source::File(file) => Some(file),
+        Source::Stream(_) => None,
+    }
+}
+
+/// NULLs, which equal nothing, all count as one more value.
+fn mix_in(hashes: &mut [u32], vector: Vector) {
+    with_values!(vector.values, values => {
+        for (at, (hash, &value)) in hashes.iter_mut().zip(values).enumerate() {
+            let own = if vector.is_null(at) { 1 } else { Member::hash(value) };
+            *hash = ((u64::from(*hash) ^ own).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
+        }
+    })
+}
+
+fn bucket_of(hash: u32, buckets: usize) -> usize {
+    ((u64::from(hash) * buckets as u64) >> 32) as usize
+}

@@ -1,0 +1,73 @@
+"""A subquery that is repeated for each outer row looks its rows up, and reads the file a few times only."""
+
+import gzip
+
+import pytest
+
+import twins
+
+COLUMNS = "id int, k int, s text, x numeric, c char(6)"
+ROWS = """SELECT id, nullif(id % 5000, 7) AS k, repeat(E'a"\\n,', id % 4) || id % 3000 AS s,
+    round(id % 4000 * 0.5, id % 3 + 1) AS x, (id % 6000)::char(6) AS c
+  FROM generate_series(1, 40000) id"""
+OUTER = "(SELECT nullif(n * 7, 70) AS n FROM generate_series(-2, 60) n) o"
+
+
+def bytes_read(db, sql):
+    return db.explain(sql, "ANALYZE").scan["Bytes Read"]
+
+
+@pytest.mark.parametrize(
+    "subquery",
+    [
+        "SELECT sum(x) FROM @ WHERE k = n",
+        "SELECT count(*) FROM @ WHERE n::bigint = k AND id > n * 50",
+        "SELECT string_agg(id || s, '' ORDER BY id) FROM @ WHERE x = n",
+        "SELECT count(*) FROM @ WHERE s = n::text AND k = n",
+        "SELECT max(id) FROM @ WHERE c = (n || '  ')::bpchar",
+        "SELECT id FROM @ WHERE k = n ORDER BY id DESC LIMIT 1 OFFSET 2",
+        "SELECT count(*) FROM @ WHERE k = n AND md5(s) < '8'",
+    ],
+)
+def test_rows_are_looked_up(db, scratch, subquery):
+    twins.load_query(db, COLUMNS, ROWS)
+    sql = f"SELECT n, ({subquery}) FROM {OUTER}"
+    twins.same(db, sql)
+    once = bytes_read(db, "SELECT sum(id) FROM f")
+    assert bytes_read(db, sql.replace("@", "f")) < 6 * once
+
+
+def test_a_glob_keeps_its_order_and_lines(db, scratch):
+    for part in range(3):
+        rows = "".join(f'{k},"x\r\ny"\r\n\r\n' for k in range(20_000))
+        db.write(f"{part}.csv", "title\r\n" * part + "k,s\r\n" + rows + "end")
+    columns = ["k int, s text", ("line", "bigint", {"meta": "line"})]
+    db.table(columns, filename=scratch / "*.csv", skip_footer=1)
+    sql = "SELECT array(SELECT line FROM t WHERE k = n) FROM generate_series(19950, 19999) n"
+    lines = [3 * n + 2 for n in range(19950, 20000)]
+    assert db.column(sql) == [f"{{{line},{line + 1},{line + 2}}}" for line in lines]
+    assert bytes_read(db, sql) < 6 * bytes_read(db, "SELECT sum(k) FROM t")
+
+
+def test_a_bad_value_keeps_its_line(db):
+    rows = "".join(f"{k},{'bad' if k == 40 else k}\n" for k in range(1, 50_000))
+    db.table("k int, v int", "k,v\n" + rows)
+    error = db.error("SELECT (SELECT v FROM t WHERE k = n) FROM generate_series(1, 50) n")
+    assert error.sqlstate == "22P02"
+    assert "line 41, column v" in error.context
+
+
+@pytest.mark.parametrize(
+    ("last", "pack", "options"),
+    [
+        ("\v30\n", bytes, {}),
+        ("1,2\n30\n", bytes, {"on_error": "ignore"}),
+        ("30\n", lambda text: gzip.compress(text, 0), {}),
+    ],
+    ids=["a key for PostgreSQL to read", "a flaw", "an archive"],
+)
+def test_other_files_are_scanned_each_time(db, last, pack, options):
+    text = "k\n" + "".join(f"{k}\n" for k in range(70_000)) + last
+    db.table("k int", pack(text.encode()), **options)
+    sql = "SELECT (SELECT count(*) FROM t WHERE k = n) FROM generate_series(1, 30) n"
+    assert db.column(sql) == ["1"] * 29 + ["2"]
