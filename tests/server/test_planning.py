@@ -39,6 +39,12 @@ def test_row_count_follows_the_file(db, path):
     assert estimate(db) == pytest.approx(6 * COUNT, rel=0.25)
 
 
+def test_row_count_of_an_archive(db):
+    text = "id,k\n" + "".join(f"{n * 7919 % 1000003},{n % 10}\n" for n in range(COUNT))
+    db.table("id int, k int", gzip.compress(text.encode()))
+    assert estimate(db) == pytest.approx(COUNT, rel=0.25)
+
+
 def test_row_count_of_a_glob(db, scratch):
     for n in range(40):
         db.write(f"part{n:02}.csv", "id,k\n" + "12345,1\n" * (100 * n))
@@ -80,12 +86,25 @@ def test_the_smaller_side_is_hashed(db, path):
         "SELECT * FROM few JOIN t ON t.id < few.n WHERE t.k = 1",
         "SELECT * FROM few WHERE EXISTS (SELECT FROM t WHERE t.id = few.n)",
         "SELECT * FROM t a JOIN t b ON a.id = b.id WHERE a.id % 5000 = 7 AND b.id % 1000 = 7",
+        "SELECT * FROM few JOIN t ON t.id < few.n WHERE few.n + 0 = few.n AND few.n * 1 = few.n",
     ],
 )
 def test_a_large_file_is_not_read_for_each_outer_row(db, path, sql):
     db.run("CREATE TABLE few AS SELECT generate_series(1, 20) n; ANALYZE few")
     scans = db.explain(sql, "ANALYZE").nodes("Foreign Scan")
     assert {scan["Actual Loops"] for scan in scans} == {1}
+
+
+def test_an_anti_join_is_not_taken_for_one_row(db, path):
+    sql = """SELECT a.id FROM t a WHERE EXISTS (SELECT FROM t b WHERE b.id = a.id AND b.k <> a.x)
+        AND NOT EXISTS (SELECT FROM t c WHERE c.id = a.id AND c.k <> a.k)"""
+    assert not db.explain(sql).nodes("Nested Loop")
+
+
+@pytest.mark.parametrize(("key", "groups"), [("k", 10), ("day", 1000), ("x", 1000), ("id", COUNT)])
+def test_distinct_values_are_within_a_factor_of_two(db, path, key, groups):
+    estimated = db.explain(f"SELECT {key} FROM t GROUP BY 1")["Plan Rows"]
+    assert groups / 2 <= estimated <= groups * 2
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,11 @@ use crate::value::{BATCH_ROWS, Batch, Vector, Window};
 use crate::with_values;
 
 /// Noting the records costs about as much as this many scans.
-const SCANS_BEFORE: u64 = 3;
+const SCANS_BEFORE: u64 = 2;
 /// Less is as quick to scan.
 const LEAST_BYTES: u64 = 256 << 10;
+/// A table of one file of this size keeps it open. Others do not, lest many partitions use up the descriptors.
+const KEPT_OPEN_BYTES: u64 = 32 << 20;
 const WINDOW: u64 = 256 << 10;
 const LARGEST_WINDOW: u64 = 16 << 20;
 /// Reading one record costs about as much as scanning this many bytes.
@@ -58,7 +60,7 @@ pub enum Lookup {
     Unconsidered,
     /// Until the scans have read this many bytes.
     Waiting(u64),
-    Built(Directory),
+    Built(Box<Directory>),
     Refused,
 }
 
@@ -75,7 +77,7 @@ impl Lookup {
             *self = bytes.map_or(Self::Refused, |bytes| Self::Waiting(bytes * SCANS_BEFORE));
         }
         if matches!(*self, Self::Waiting(enough) if bytes_read >= enough) {
-            *self = Directory::build(job, paths).map_or(Self::Refused, Self::Built);
+            *self = Directory::build(job, paths).map(Box::new).map_or(Self::Refused, Self::Built);
         }
         let Self::Built(directory) = self else { return None };
         let excerpts = if directory.paths == *paths { directory.read(job, &directory.find(job)?) } else { None };
@@ -90,6 +92,7 @@ impl Lookup {
 pub struct Directory {
     paths: Vec<PathBuf>,
     files: Vec<(Pin, Arc<FileView>)>,
+    kept_open: Option<PlainFile>,
     stretches: Vec<Stretch>,
     /// One for each row, in file order.
     entries: Vec<Entry>,
@@ -122,6 +125,7 @@ impl Directory {
             let view = blaming_changes(&file, || directory.note_file(job, &identity, &file)).ok()??;
             file.verify().ok()?;
             directory.files.push((file.pin(), view));
+            directory.kept_open = Some(file).filter(|file| paths.len() == 1 && file.stamp().size >= KEPT_OPEN_BYTES);
         }
         let Self { entries, buckets, .. } = &mut directory;
         *buckets = vec![NO_ENTRY; entries.len().max(1)];
@@ -203,7 +207,6 @@ impl Directory {
         (found.len() <= most).then_some(found)
     }
 
-    /// Files are opened anew each time, so that idle scans hold no descriptors.
     fn read(&self, job: &Job, found: &[usize]) -> Option<Vec<Excerpt>> {
         let stretch_of =
             |number| &self.stretches[self.stretches.partition_point(|stretch| stretch.entries_end <= number)];
@@ -211,7 +214,8 @@ impl Directory {
         for numbers in found.chunk_by(|&left, &right| stretch_of(left).file == stretch_of(right).file) {
             let file_number = stretch_of(numbers[0]).file;
             let (pin, view) = &self.files[file_number];
-            let file = open(job, &self.paths[file_number], Some(pin))?;
+            let reopened = if self.kept_open.is_some() { None } else { open(job, &self.paths[file_number], Some(pin)) };
+            let file = self.kept_open.as_ref().or(reopened.as_ref())?;
             for &number in numbers {
                 let (entry, stretch) = (&self.entries[number], stretch_of(number));
                 let end =

@@ -1,11 +1,11 @@
-//! What the planner is told outside a wrapper's callbacks: the sample's statistics, and to read a file only once.
+//! What the planner is told outside a wrapper's callbacks: the sample's statistics, and to be wary of loops.
 
 use std::sync::OnceLock;
 
 use pgrx::pg_sys::{self, NodeTag, PlannerInfo, RelOptInfo};
 
 use super::relation::Relation;
-use crate::pg::node::items;
+use crate::pg::node::{Node, items};
 use crate::pg::{guard, statistics};
 
 static EARLIER_STATISTICS: OnceLock<pg_sys::get_relation_stats_hook_type> = OnceLock::new();
@@ -15,7 +15,7 @@ pub fn install() {
     // SAFETY: only the backend's thread uses the hooks.
     unsafe {
         EARLIER_STATISTICS.get_or_init(|| (&raw mut pg_sys::get_relation_stats_hook).replace(Some(column_statistics)));
-        EARLIER_JOINS.get_or_init(|| (&raw mut pg_sys::set_join_pathlist_hook).replace(Some(keep_inner_rows)));
+        EARLIER_JOINS.get_or_init(|| (&raw mut pg_sys::set_join_pathlist_hook).replace(Some(guard_against_loops)));
     }
 }
 
@@ -60,9 +60,8 @@ unsafe extern "C-unwind" fn column_statistics(
     }
 }
 
-/// A nested loop that expects one outer row keeps no inner rows, and reads a file again for each one more that comes.
-/// Where that one row is a guess, this puts a Materialize in.
-unsafe extern "C-unwind" fn keep_inner_rows(
+/// Files have no indexes, so a nested loop that meets more rows than expected costs far more than a hash join.
+unsafe extern "C-unwind" fn guard_against_loops(
     root: *mut PlannerInfo,
     join: *mut RelOptInfo,
     outer: *mut RelOptInfo,
@@ -70,29 +69,63 @@ unsafe extern "C-unwind" fn keep_inner_rows(
     kind: pg_sys::JoinType::Type,
     extra: *mut pg_sys::JoinPathExtraData,
 ) {
-    // SAFETY: PostgreSQL calls this with its own structures, and this frame has nothing to drop. A path's tag tells
-    // its type, and a relation's members are places in the range table.
+    // SAFETY: PostgreSQL calls this with its own structures, and this frame has nothing to drop. A relation's members
+    // are places in the range table.
     unsafe {
         if let Some(earlier) = EARLIER_JOINS.get().copied().flatten() {
             earlier(root, join, outer, inner, kind, extra);
         }
         guard(|| {
-            let is_guess = (*outer).relid == 0 || !(*outer).baserestrictinfo.is_null();
-            let after = |number: &i32| Some(pg_sys::bms_next_member((*inner).relids, *number)).filter(|&next| next > 0);
-            let mut members = std::iter::successors(Some(0), after).skip(1);
-            if !pg_sys::enable_material || !is_guess || !members.any(|number| reads_files(root, number as usize)) {
-                return Ok(());
+            let any_reads_files = |rel: *mut RelOptInfo| {
+                let after =
+                    |number: &i32| Some(pg_sys::bms_next_member((*rel).relids, *number)).filter(|&next| next > 0);
+                std::iter::successors(Some(0), after).skip(1).any(|number| reads_files(root, number as usize))
+            };
+            // Anti joins and joins on related columns are often put at one row.
+            let least_rows = (*outer).rows.min((*inner).rows).sqrt().round();
+            if (*join).rows < least_rows && (*join).rows > 0.0 && any_reads_files(join) {
+                raise_rows(join, least_rows);
             }
-            let paths = items((*join).pathlist).into_iter().chain(items((*join).partial_pathlist));
-            for path in paths.filter(|path| path.is(NodeTag::T_NestPath)) {
-                let side = &mut (*path.as_ptr::<pg_sys::NestPath>()).jpath.innerjoinpath;
-                let keeps_rows = pg_sys::ExecMaterializesOutput((**side).pathtype);
-                if (**side).parent == inner && (**side).param_info.is_null() && !keeps_rows {
-                    *side = pg_sys::create_material_path(inner, *side).cast();
-                }
+            let is_guess = (*outer).relid == 0 || !(*outer).baserestrictinfo.is_null();
+            if pg_sys::enable_material && is_guess && any_reads_files(inner) {
+                keep_inner_rows(join, inner);
             }
             Ok(())
         })
+    }
+}
+
+fn paths_of(rel: &RelOptInfo) -> impl Iterator<Item = Node> + use<> {
+    items(rel.pathlist).into_iter().chain(items(rel.partial_pathlist))
+}
+
+/// # Safety
+/// `join` must be the planner's.
+unsafe fn raise_rows(join: *mut RelOptInfo, rows: f64) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let factor = rows / std::mem::replace(&mut (*join).rows, rows);
+        let paths = paths_of(&*join).map(Node::as_ptr::<pg_sys::Path>);
+        paths
+            .filter(|&path| (*path).param_info.is_null())
+            .for_each(|path| (*path).rows = ((*path).rows * factor).round());
+    }
+}
+
+/// A loop that expects one outer row keeps no inner rows, and would read a file again for each one more that came.
+///
+/// # Safety
+/// Both must be the planner's.
+unsafe fn keep_inner_rows(join: *mut RelOptInfo, inner: *mut RelOptInfo) {
+    // SAFETY: the caller's promise, and a path's tag tells its type.
+    unsafe {
+        for path in paths_of(&*join).filter(|path| path.is(NodeTag::T_NestPath)) {
+            let side = &mut (*path.as_ptr::<pg_sys::NestPath>()).jpath.innerjoinpath;
+            let keeps_rows = pg_sys::ExecMaterializesOutput((**side).pathtype);
+            if (**side).parent == inner && (**side).param_info.is_null() && !keeps_rows {
+                *side = pg_sys::create_material_path(inner, *side).cast();
+            }
+        }
     }
 }
 
