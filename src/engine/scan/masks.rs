@@ -5,44 +5,40 @@
 //!
 //! - Each kind of byte becomes a bit mask, and the prefix XOR of the quotes is "inside quotes".
 //! - That holds only if every quote stands where a quote may, which a few more mask operations prove.
+//! - Those operations run on the masks of a group of blocks at once, in loops that the compiler vectorises.
 //! - A block that fails the proof (an inch mark, padding, a comment, a fault) is walked a quote at a time.
-//! - The last block runs into the text's padding and takes the careful path too.
-//! - Text with no quotes, or no carriage returns, gets a loop that does nothing about them until it meets one.
+//! - The last block runs into the text's padding and takes the same code.
 
 use super::collect::Collector;
 use super::dialect::Dialect;
 use super::simd::{BLOCK, Kernel, Simd, prefetch};
+use super::walk::{Masks, State, Walked, walk};
 use crate::text::Text;
 
 /// How much is searched at a time, so that what follows finds it in the first-level cache.
 pub const STRIP: usize = 8 << 10;
+/// Few enough blocks that memory stays busy with prefetches while their masks are worked on.
+const GROUP: usize = 32;
+/// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
+const PREFETCH_DISTANCE: usize = 4096;
 
-/// What one block must know of the one before. Each `after_` field is 1 or 0, about that block's last byte.
+/// What one block must know of the one before. Of each mask, only the last bit matters.
 #[derive(Clone, Copy)]
 pub struct Carry {
-    /// All ones inside quotes.
-    quoted: u64,
-    in_comment: bool,
-    after_separator: u64,
-    after_line_end: u64,
-    after_return: u64,
-    after_closing_quote: u64,
-    after_escape: u64,
+    state: State,
+    delimiters: u64,
+    returns: u64,
+    feeds: u64,
+    /// 1 if the next byte is escaped.
+    escaped: u64,
 }
 
 impl Carry {
-    pub const RECORD_START: Self = Self {
-        quoted: 0,
-        in_comment: false,
-        after_separator: 1,
-        after_line_end: 1,
-        after_return: 0,
-        after_closing_quote: 0,
-        after_escape: 0,
-    };
+    pub const RECORD_START: Self =
+        Self { state: State::Outside, delimiters: 0, returns: 0, feeds: u64::MAX, escaped: 0 };
 
     pub fn in_quotes(&self) -> bool {
-        self.quoted != 0
+        self.state == State::Quoted
     }
 }
 
@@ -78,135 +74,219 @@ pub struct Search<'a, C> {
     pub collector: C,
 }
 
-/// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
-const PREFETCH_DISTANCE: usize = 4096;
+/// The masks of a group's blocks. Those that the next block looks back at start with the carry's.
+struct Group {
+    quotes: [u64; GROUP + 1],
+    delimiters: [u64; GROUP + 1],
+    returns: [u64; GROUP + 1],
+    feeds: [u64; GROUP + 1],
+    /// Bytes like a comment's first.
+    comments: [u64; GROUP],
+    line_ends: [u64; GROUP],
+    inside: [u64; GROUP],
+    /// Not zero for a block that fails the proof.
+    doubts: [u64; GROUP],
+}
 
-/// What a loop is compiled to deal with. It stops before a block that needs more.
-const QUOTES: u8 = 1;
-const RETURNS: u8 = 2;
-/// Escapes, comments, quoting turned off, and the careful path.
-const ANYTHING: u8 = QUOTES | RETURNS | 4;
+/// The bytes that follow those of `masks[block + 1]`.
+#[inline(always)]
+fn after(masks: &[u64; GROUP + 1], block: usize) -> u64 {
+    masks[block + 1] << 1 | masks[block] >> 63
+}
 
 impl<C: Collector> Kernel for Search<'_, C> {
     type Output = (Found, C);
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) -> (Found, C) {
-        let mut found = Found::default();
-        let is_common =
-            self.dialect.escape.is_none() && self.dialect.comment.is_empty() && self.dialect.quote.is_some();
-        let mut careful_blocks = 1;
-        while !self.strip.is_empty() && found.stray_text.is_none() {
-            let (start, blocks) = (self.strip.start, self.strip.len() / BLOCK);
-            match (self.forms.quotes, self.forms.returns) {
-                _ if !is_common => careful_blocks = usize::MAX,
-                (false, false) => self.search::<S, 0>(simd, blocks, &mut found),
-                (true, false) => self.search::<S, QUOTES>(simd, blocks, &mut found),
-                (false, true) => self.search::<S, RETURNS>(simd, blocks, &mut found),
-                (true, true) => self.search::<S, { QUOTES | RETURNS }>(simd, blocks, &mut found),
+    fn run<S: Simd>(self, simd: S) -> (Found, C) {
+        let Search { text, strip, dialect, forms, mut collector, .. } = self;
+        let (mut carry, mut found, mut least) = (*self.carry, Found::default(), simd.load(&[1; BLOCK]));
+        let (looking_back, own) = ([0; GROUP + 1], [0; GROUP]);
+        let mut group = Group {
+            quotes: looking_back,
+            delimiters: looking_back,
+            returns: looking_back,
+            feeds: looking_back,
+            comments: own,
+            line_ends: own,
+            inside: own,
+            doubts: own,
+        };
+        let blocks = &text.padded()[strip.start..].as_chunks::<BLOCK>().0[..strip.len().div_ceil(BLOCK)];
+        for (blocks, base) in blocks.chunks(GROUP).zip((strip.start..).step_by(GROUP * BLOCK)) {
+            least = group.classify(simd, blocks, least, dialect, &mut carry, forms);
+            group.forget_from(strip.end - base);
+            if !group.prove(dialect, &mut carry, forms) {
+                let spaces = blocks.iter().map(|bytes| simd.equal(simd.load(bytes), b' '));
+                let walked = group.walk_doubts(&text, base, spaces, dialect, &mut carry);
+                forms.padded_quotes |= walked.padded;
+                forms.escaped_quotes |= walked.doubled;
+                found.comments |= walked.commented;
+                found.stray_text = walked.stray_text;
             }
-            // Where the proof keeps failing, going back and forth costs more than it saves.
-            if self.strip.start - start < 4 * BLOCK {
-                careful_blocks = careful_blocks.saturating_mul(4);
+            for block in 0..blocks.len() {
+                let (line_ends, outside) = (group.line_ends[block], !group.inside[block]);
+                let separators = (group.delimiters[block + 1] | line_ends) & outside;
+                // SAFETY: each block of the strip gets here once.
+                unsafe { collector.push(simd, separators, line_ends & outside, (base + block * BLOCK) as u32) };
             }
-            self.search::<S, ANYTHING>(simd, self.strip.len().div_ceil(BLOCK).min(careful_blocks), &mut found);
+            for (line_ends, inside) in group.line_ends.iter().zip(&group.inside) {
+                found.record_ends += (line_ends & !inside).count_ones() as usize;
+                found.quoted_line_ends += (line_ends & inside).count_ones() as usize;
+            }
+            if found.stray_text.is_some() {
+                break;
+            }
         }
-        (found, self.collector)
+        *self.carry = carry;
+        (Found { unusual: simd.has_nul_or_high(least), ..found }, collector)
     }
 }
 
-impl<C: Collector> Search<'_, C> {
-    /// Takes up to `blocks` blocks from the start of the strip.
+impl Group {
+    /// Makes the masks of each kind of byte, and passes `least` through the blocks.
     #[inline(always)]
-    fn search<S: Simd, const CAN: u8>(&mut self, simd: S, blocks: usize, total: &mut Found) {
-        let (text, dialect, end) = (self.text, self.dialect, self.strip.end);
+    fn classify<S: Simd>(
+        &mut self,
+        simd: S,
+        blocks: &[[u8; BLOCK]],
+        mut least: S::Block,
+        dialect: &Dialect,
+        carry: &mut Carry,
+        forms: &mut Forms,
+    ) -> S::Block {
         let (delimiter, quote) = (dialect.delimiter, dialect.quote.unwrap_or(0));
-        let if_quoting = if CAN != ANYTHING || dialect.quote.is_some() { u64::MAX } else { 0 };
-        let if_doubling = if CAN != ANYTHING || dialect.escape.is_none() { u64::MAX } else { 0 };
-        let (mut carry, mut found, mut any_escape) = (*self.carry, *total, 0);
-        let (mut base, mut least) = (self.strip.start, simd.load(&[1; BLOCK]));
-
-        for bytes in &text.padded()[base..].as_chunks::<BLOCK>().0[..blocks] {
+        for (bytes, nth) in blocks.iter().zip(1..=GROUP) {
             prefetch(bytes.as_ptr().wrapping_add(PREFETCH_DISTANCE));
             let block = simd.load(bytes);
-            let (mut returns, feeds) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));
-            let mut quotes = simd.equal(block, quote) & if_quoting;
-            if (if CAN & QUOTES == 0 { quotes } else { 0 }) | (if CAN & RETURNS == 0 { returns } else { 0 }) != 0 {
-                break;
-            }
-            let mut line_ends = feeds;
-            if CAN & RETURNS == 0 {
-                returns = 0;
-            } else {
-                line_ends = returns | feeds & !(returns << 1 | carry.after_return);
-            }
-            let mut delimiters = simd.equal(block, delimiter);
-            let line_end_bytes = returns | feeds;
-            let separator_bytes = delimiters | line_end_bytes;
-
-            let (mut inside, mut comments) = (0, 0);
-            if CAN == ANYTHING {
-                self.forms.quotes |= quotes != 0;
-                self.forms.returns |= returns != 0;
-                if let Some(escape) = dialect.escape {
-                    let escapes = simd.equal(block, escape);
-                    quotes &= !escaped_bytes(escapes, &mut carry.after_escape);
-                    any_escape |= escapes;
-                }
-                if let Some(&first) = dialect.comment.first() {
-                    comments = simd.equal(block, first) & (line_end_bytes << 1 | carry.after_line_end);
-                    carry.after_line_end = line_end_bytes >> 63;
-                }
-            }
-            if CAN & QUOTES != 0 {
-                // An opening quote is inside its stretch and a closing one is outside.
-                inside = simd.prefix_xor(quotes) ^ carry.quoted;
-                let mut closing = quotes & !inside;
-                let after_closing = closing << 1 | carry.after_closing_quote;
-                let after_separator = separator_bytes << 1 | carry.after_separator;
-                let doubled = after_closing & quotes & if_doubling;
-                let misplaced = (quotes & inside & !after_separator | after_closing & !separator_bytes) & !doubled;
-                any_escape |= doubled;
-
-                let is_last = base + BLOCK > end;
-                if misplaced == 0 && (CAN != ANYTHING || comments == 0 && !is_last && !carry.in_comment) {
-                    carry.quoted = (inside as i64 >> 63) as u64;
-                } else if CAN != ANYTHING {
-                    break;
-                } else {
-                    let valid = if is_last { (1 << (end - base)) - 1 } else { u64::MAX };
-                    let may_open = quotes & (after_separator | simd.equal(block, b' ') << 1 | 1);
-                    let masks = Masks { quotes: quotes & valid, starts: (may_open | comments) & valid, line_end_bytes };
-                    let walked = walk(&text, base, masks, dialect, carry);
-                    (inside, closing, carry.in_comment) = (walked.inside, walked.closing, walked.in_comment);
-                    self.forms.padded_quotes |= walked.padded;
-                    any_escape |= u64::from(walked.doubled);
-                    found.comments |= walked.commented;
-                    found.stray_text = walked.stray_text;
-                    let kept =
-                        walked.stray_text.filter(|at| at - base < BLOCK).map_or(valid, |at| (1 << (at - base)) - 1);
-                    (delimiters, line_ends) = (delimiters & kept, line_ends & kept);
-                    carry.quoted = if walked.in_quotes { u64::MAX } else { 0 };
-                }
-                carry.after_closing_quote = closing >> 63;
-                found.quoted_line_ends += (line_ends & inside).count_ones() as usize;
-            }
-            carry.after_separator = separator_bytes >> 63;
-            carry.after_return = returns >> 63;
+            (self.quotes[nth], self.delimiters[nth]) = (simd.equal(block, quote), simd.equal(block, delimiter));
+            (self.returns[nth], self.feeds[nth]) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));
             least = simd.least(least, block);
+        }
+        if dialect.quote.is_none() {
+            self.quotes.fill(0);
+        }
+        if let Some(escape) = dialect.escape {
+            for (bytes, quotes) in blocks.iter().zip(&mut self.quotes[1..]) {
+                let escapes = simd.equal(simd.load(bytes), escape);
+                *quotes &= !escaped_bytes(escapes, &mut carry.escaped);
+                forms.escaped_quotes |= escapes != 0;
+            }
+        }
+        if let Some(&first) = dialect.comment.first() {
+            blocks
+                .iter()
+                .zip(&mut self.comments)
+                .for_each(|(bytes, comments)| *comments = simd.equal(simd.load(bytes), first));
+        }
+        self.quotes[0] = u64::from(carry.state == State::AfterClosingQuote) << 63;
+        (self.delimiters[0], self.returns[0], self.feeds[0]) = (carry.delimiters, carry.returns, carry.feeds);
+        (carry.delimiters, carry.returns, carry.feeds) =
+            (self.delimiters[GROUP], self.returns[GROUP], self.feeds[GROUP]);
+        least
+    }
 
-            // SAFETY: each block of the strip gets here once.
-            unsafe { self.collector.push(simd, (delimiters | line_ends) & !inside, line_ends & !inside, base as u32) };
-            found.record_ends += (line_ends & !inside).count_ones() as usize;
-            base += BLOCK;
-            if CAN == ANYTHING && found.stray_text.is_some() {
+    /// Clears the masks from this byte on.
+    #[inline(always)]
+    fn forget_from(&mut self, offset: usize) {
+        for block in offset / BLOCK..GROUP {
+            let kept = if block == offset / BLOCK { (1 << (offset % BLOCK)) - 1 } else { 0 };
+            for masks in [&mut self.quotes, &mut self.delimiters, &mut self.returns, &mut self.feeds] {
+                masks[block + 1] &= kept;
+            }
+            self.comments[block] &= kept;
+            self.line_ends[block] &= kept;
+        }
+    }
+
+    /// Finds what is inside quotes by their parity. Returns false, leaving `carry` alone, if that is in doubt.
+    #[inline(always)]
+    fn prove(&mut self, dialect: &Dialect, carry: &mut Carry, forms: &mut Forms) -> bool {
+        let (mut odd_blocks, mut any_quote, mut any_return) = (0, 0, 0);
+        for block in 0..GROUP {
+            self.inside[block] = prefix_xor(self.quotes[block + 1]);
+            odd_blocks |= self.inside[block] >> 63 << block;
+            self.line_ends[block] = self.returns[block + 1] | self.feeds[block + 1] & !after(&self.returns, block);
+            any_quote |= self.quotes[block + 1];
+            any_return |= self.returns[block + 1];
+        }
+        forms.quotes |= any_quote != 0;
+        forms.returns |= any_return != 0;
+
+        let starts_quoted = prefix_xor(odd_blocks << 1 | u64::from(carry.in_quotes()));
+        let if_doubling = if dialect.escape.is_none() { u64::MAX } else { 0 };
+        let (mut any_doubt, mut any_doubled) = (0, 0);
+        for block in 0..GROUP {
+            // An opening quote is inside its stretch and a closing one is outside.
+            let inside = self.inside[block] ^ (starts_quoted >> block & 1).wrapping_neg();
+            let (quotes, after_quote) = (self.quotes[block + 1], after(&self.quotes, block));
+            let after_line_end = after(&self.returns, block) | after(&self.feeds, block);
+            let may_open = after_line_end | after(&self.delimiters, block) | after_quote & if_doubling;
+            let plain =
+                !(inside | quotes | self.delimiters[block + 1] | self.returns[block + 1] | self.feeds[block + 1]);
+            self.doubts[block] =
+                quotes & inside & !may_open | after_quote & plain | self.comments[block] & after_line_end;
+            self.inside[block] = inside;
+            any_doubt |= self.doubts[block];
+            any_doubled |= quotes & inside & after_quote;
+        }
+        forms.escaped_quotes |= any_doubled != 0;
+        let is_proven = any_doubt == 0 && carry.state != State::Comment;
+        if is_proven {
+            carry.state = self.state_after(GROUP - 1);
+        }
+        is_proven
+    }
+
+    /// As the parity of quotes has it.
+    #[inline(always)]
+    fn state_after(&self, block: usize) -> State {
+        match (self.inside[block] >> 63, self.quotes[block + 1] >> 63) {
+            (1, _) => State::Quoted,
+            (_, 1) => State::AfterClosingQuote,
+            _ => State::Outside,
+        }
+    }
+
+    /// Walks each block that is in doubt, or that parity started in the wrong state.
+    #[inline(always)]
+    fn walk_doubts(
+        &mut self,
+        text: &[u8],
+        base: usize,
+        spaces: impl Iterator<Item = u64>,
+        dialect: &Dialect,
+        carry: &mut Carry,
+    ) -> Walked {
+        let (mut all, mut assumed) = (Walked { state: carry.state, ..Walked::default() }, carry.state);
+        for (block, spaces) in (0..GROUP).zip(spaces) {
+            let is_sound = self.doubts[block] == 0 && all.state == assumed && assumed != State::Comment;
+            assumed = self.state_after(block);
+            if is_sound {
+                all.state = assumed;
+                continue;
+            }
+            let (quotes, after_line_end) =
+                (self.quotes[block + 1], after(&self.returns, block) | after(&self.feeds, block));
+            let may_open = after_line_end | after(&self.delimiters, block) | spaces << 1 | 1;
+            let starts = quotes & may_open | self.comments[block] & after_line_end;
+            let masks = Masks { quotes, starts, line_end_bytes: self.returns[block + 1] | self.feeds[block + 1] };
+            all = walk(text, base + block * BLOCK, masks, dialect, all);
+            self.inside[block] = all.inside;
+            if let Some(at) = all.stray_text {
+                self.forget_from(at - base);
                 break;
             }
         }
-        found.unusual |= simd.has_nul_or_high(least);
-        self.forms.escaped_quotes |= any_escape != 0;
-        (*self.carry, *total, self.strip.start) = (carry, found, base.min(end));
+        carry.state = all.state;
+        all
     }
+}
+
+/// Each bit becomes the parity of the bits up to and including it.
+#[inline(always)]
+fn prefix_xor(mask: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, shift| mask ^ mask << shift)
 }
 
 /// The bytes that follow an odd number of escapes. Adding a run's first bit carries to the byte after the run,
@@ -221,75 +301,4 @@ fn escaped_bytes(escapes: u64, after_escape: &mut u64) -> u64 {
     let escaped = past_even_starts & !EVEN | past_odd_starts & !escapes & EVEN | *after_escape;
     *after_escape = u64::from(odd_run_reaches_end);
     escaped
-}
-
-struct Masks {
-    quotes: u64,
-    /// The bytes that may open a quoted field or a comment.
-    starts: u64,
-    line_end_bytes: u64,
-}
-
-#[derive(Default)]
-struct Walked {
-    inside: u64,
-    closing: u64,
-    in_quotes: bool,
-    in_comment: bool,
-    padded: bool,
-    doubled: bool,
-    commented: bool,
-    stray_text: Option<usize>,
-}
-
-/// The careful path: from one quote or comment to the next, looking at the bytes beside each.
-#[inline(always)]
-fn walk(text: &[u8], base: usize, masks: Masks, dialect: &Dialect, carry: Carry) -> Walked {
-    let mut state = Walked { in_quotes: carry.in_quotes(), in_comment: carry.in_comment, ..Walked::default() };
-    let mut just_closed = carry.after_closing_quote != 0;
-    state.commented = carry.in_comment;
-    let mut bit = 0;
-    loop {
-        let ahead = u64::MAX.checked_shl(bit).unwrap_or(0);
-        let at = base + bit as usize;
-        if std::mem::take(&mut just_closed) {
-            if dialect.escape.is_none() && text.get(at).copied() == dialect.quote {
-                if ahead == 0 {
-                    return state;
-                }
-                (state.in_quotes, state.doubled) = (true, true);
-                bit += 1;
-                continue;
-            }
-            let padding = text.iter().skip(at).take_while(|&&byte| dialect.pads(byte)).count();
-            state.padded |= padding > 0;
-            if text.get(at + padding).is_some_and(|&byte| !dialect.separates(byte)) {
-                return Walked { stray_text: Some(at + padding), ..state };
-            }
-        } else if state.in_quotes || state.in_comment {
-            let ends = ahead & if state.in_quotes { masks.quotes } else { masks.line_end_bytes };
-            state.inside |= ahead & !ends & ends.wrapping_sub(1);
-            if ends == 0 {
-                return state;
-            }
-            just_closed = state.in_quotes;
-            state.closing |= u64::from(just_closed) << ends.trailing_zeros();
-            (state.in_quotes, state.in_comment, bit) = (false, false, ends.trailing_zeros() + 1);
-        } else if masks.starts & ahead == 0 {
-            return state;
-        } else {
-            bit = (masks.starts & ahead).trailing_zeros();
-            let (before, from) = text.split_at(base + bit as usize);
-            if before.last().is_none_or(|&byte| super::is_line_end(byte)) && dialect.starts_comment(from) {
-                (state.in_comment, state.commented) = (true, true);
-                continue;
-            }
-            if masks.quotes >> bit & 1 == 1 {
-                let padding = before.iter().rev().take_while(|&&byte| dialect.pads(byte)).count();
-                state.in_quotes = before[..before.len() - padding].last().is_none_or(|&byte| dialect.separates(byte));
-                state.padded |= state.in_quotes && padding > 0;
-            }
-            bit += 1;
-        }
-    }
 }

@@ -16,6 +16,7 @@ mod simd;
 mod skim;
 mod tail;
 mod utf8;
+mod walk;
 
 pub use boundary::{LOOK_AHEAD, guess_record_start};
 pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};

@@ -27,12 +27,6 @@ pub trait Simd: Copy {
     /// Whether any byte of what `least` gave is NUL or outside ASCII.
     fn has_nul_or_high(self, least: Self::Block) -> bool;
 
-    /// Each bit becomes the parity of the bits up to and including it.
-    #[inline(always)]
-    fn prefix_xor(self, mask: u64) -> u64 {
-        [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, shift| mask ^ mask << shift)
-    }
-
     /// For each bit of `some`, all of which are in `all`, sets the bit that is its rank among those.
     #[inline(always)]
     fn ranks(self, mut some: u64, all: u64) -> u64 {

@@ -16,8 +16,10 @@ macro_rules! detected {
 }
 
 pub fn available() -> impl Iterator<Item = Available> {
-    let avx2 = detected!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt", "pclmulqdq").then_some(Avx2(()));
-    let avx512 = avx2.filter(|_| detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi2")).map(Avx512);
+    let avx2 = detected!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt").then_some(Avx2(()));
+    let avx512 = avx2
+        .filter(|_| detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi2", "avx512vpopcntdq"))
+        .map(Avx512);
     [avx512.map(Available::Avx512), avx2.map(Available::Avx2), Some(Available::Sse2(Sse2))].into_iter().flatten()
 }
 
@@ -31,13 +33,13 @@ impl Available {
     }
 
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq")]
-        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,avx512vpopcntdq")]
         fn with_avx512<K: Kernel>(kernel: K, simd: Avx512) -> K::Output {
             kernel.run(simd)
         }
 
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt,pclmulqdq")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         fn with_avx2<K: Kernel>(kernel: K, simd: Avx2) -> K::Output {
             kernel.run(simd)
         }
@@ -80,11 +82,6 @@ impl Simd for Avx512 {
     fn has_nul_or_high(self, least: __m512i) -> bool {
         // SAFETY: `self` proves the features.
         unsafe { _mm512_cmple_epi8_mask(least, _mm512_setzero_si512()) != 0 }
-    }
-
-    #[inline(always)]
-    fn prefix_xor(self, mask: u64) -> u64 {
-        self.0.prefix_xor(mask)
     }
 
     #[inline(always)]
@@ -150,14 +147,6 @@ impl Simd for Avx2 {
     fn has_nul_or_high(self, [least, _]: Self::Block) -> bool {
         // SAFETY: `self` proves the features.
         unsafe { _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(1), least)) != 0 }
-    }
-
-    #[inline(always)]
-    fn prefix_xor(self, mask: u64) -> u64 {
-        // SAFETY: `self` proves the features.
-        unsafe {
-            _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1))) as u64
-        }
     }
 
     #[inline(always)]
