@@ -108,7 +108,8 @@ fn filter(criterion: &mut Criterion) {
     index.build(file.text(), &layout.rules, Ending::Final, usize::MAX);
     let reader = |(field, ty)| {
         let options = ColumnOptions::default();
-        let column = Column { name: String::new(), base_type: Some(ty), is_domain: false, options, zone: None };
+        let column =
+            Column { name: String::new(), base_type: Some(ty), is_domain: false, labels: None, options, zone: None };
         Some(ColumnReader::new(&column, Origin::Field(field), &layout, false))
     };
     let readers: Vec<_> = COLUMNS.into_iter().enumerate().map(reader).collect();

@@ -35,7 +35,14 @@ impl Survey {
         let column = |field: &Field| {
             // Any type but text, so that a NULL marker counts within quotes too.
             let (name, base_type) = (field.name.clone(), Some(Type::Int8));
-            Ok(Column { name, base_type, is_domain: false, options: options.of_column(&field.options)?, zone: None })
+            Ok(Column {
+                name,
+                base_type,
+                is_domain: false,
+                labels: None,
+                options: options.of_column(&field.options)?,
+                zone: None,
+            })
         };
         let columns = fields.iter().map(column).collect::<Result<_, Error>>()?;
         let table = Table { options: options.of_table()?, columns };

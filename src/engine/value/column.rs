@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 
-use super::{Reading, Surroundings, Type, Zone};
+use super::{Labels, Reading, Surroundings, Type, Zone};
 use crate::options::{ColumnOptions, Meta, Spelling};
 use crate::scan::{Dialect, Forms, Layout};
 use crate::text::{Text, TextBuf};
@@ -15,6 +15,8 @@ pub struct Column {
     /// Its type, or the type under its domain, if the engine knows how that is spelled.
     pub base_type: Option<Type>,
     pub is_domain: bool,
+    /// If its type is an enum.
+    pub labels: Option<Arc<Labels>>,
     pub options: ColumnOptions,
     /// The zone of timestamptz values that carry none.
     pub zone: Option<Arc<Zone>>,
@@ -51,6 +53,7 @@ pub struct ColumnReader {
     pub origin: Origin,
     pub fast_type: Option<Type>,
     pub reading: Option<Reading>,
+    pub labels: Option<Arc<Labels>>,
     trims_start: bool,
     trims_end: bool,
     /// Whether an empty field is NULL, unquoted and quoted.
@@ -81,6 +84,7 @@ impl ColumnReader {
         }
         Self {
             fast_type: column.fast_type(),
+            labels: column.labels.clone(),
             reading: column
                 .reading(layout.rules.dialect.delimiter == b';', ascii_only)
                 .map(|reading| reading.with_instruction_set(layout.rules.instructions)),

@@ -1,5 +1,6 @@
 //! Converts the values that the engine left undecided, with their types' own input functions.
 
+use std::collections::HashMap;
 use std::ffi::c_char;
 use std::ptr::null_mut;
 
@@ -16,12 +17,18 @@ use crate::table::ForeignTable;
 /// The outer `Err` fails the query; the inner one is a bad value, which `on_error` may pass over.
 pub type Conversion = Result<Result<Option<Datum>>>;
 
+/// Bounds on the bad values that a converter remembers.
+const MOST_REMEMBERED: usize = 1000;
+const LONGEST_REMEMBERED: usize = 100;
+
 pub struct Converter {
     input: InputFunction,
     /// For a type that holds dates, the input function under any domain.
     date_input: Option<InputFunction>,
     zone: TimeZone,
     survives_errors: bool,
+    /// Bad values repeat, and PostgreSQL may search the disk for a time zone before it refuses one.
+    refused: HashMap<Vec<u8>, Error>,
 }
 
 impl Converter {
@@ -34,6 +41,7 @@ impl Converter {
                 .then(|| InputFunction::of_type(types::base_type(sql_type), memory)),
             zone: table.zones[column],
             survives_errors,
+            refused: HashMap::new(),
         }
     }
 
@@ -44,7 +52,26 @@ impl Converter {
             Some(Err(bad)) => return Ok(Err(Error::new(bad.sqlstate, bad.message).hint(bad.hint).into())),
             None => field.map(Into::into),
         };
-        let text = match respelled.map_or(Ok(null_mut()), |respelled| text::to_database(&respelled)) {
+        if let Some(error) = field.and_then(|field| self.refused.get(field)) {
+            return Ok(Err(error.clone().into()));
+        }
+        let converted = self.ask_postgres(column, field, respelled.as_deref())?;
+        match (field, &converted, &column.labels) {
+            (Some(label), Ok(Some(datum)), Some(labels)) => labels.learn(label, datum.value() as i64),
+            // A domain's verdict may depend on more than the text.
+            (Some(field), Err(failure), _) if self.input.fails_cleanly && field.len() <= LONGEST_REMEMBERED => {
+                if self.refused.len() == MOST_REMEMBERED {
+                    self.refused.clear();
+                }
+                self.refused.insert(field.to_vec(), failure.error.clone());
+            }
+            _ => {}
+        }
+        Ok(converted)
+    }
+
+    fn ask_postgres(&mut self, column: &Column, field: Option<&[u8]>, respelled: Option<&[u8]>) -> Conversion {
+        let text = match respelled.map_or(Ok(null_mut()), text::to_database) {
             Ok(text) => text,
             Err(failure) => {
                 let hint =
@@ -53,9 +80,12 @@ impl Converter {
             }
         };
         let spelling = &column.options.spelling;
+        let has_digits = self.date_input.is_some() && respelled.is_some_and(|text| text.iter().any(u8::is_ascii_digit));
         let converted = match spelling.date_order {
             _ if self.date_input.is_none() || text.is_null() => self.call(text)?,
-            None if self.depends_on_date_order(text)? => return Ok(Err(ambiguous_date(field.unwrap_or_default()))),
+            None if has_digits && self.depends_on_date_order(text)? => {
+                return Ok(Err(ambiguous_date(field.unwrap_or_default())));
+            }
             order => with_date_settings(order.unwrap_or(DateOrder::Mdy), self.zone, || self.call(text))?,
         };
         Ok(converted.map_err(|failure| {

@@ -173,7 +173,6 @@ impl Execution {
     fn read(&mut self, reader: &mut Reader) -> Result<bool> {
         let Surroundings { context, row, out, .. } = self.around;
         loop {
-            context.row_memory().reset();
             match reader.step()? {
                 Step::Ready(rows) => {
                     self.ready = rows;
@@ -193,6 +192,7 @@ impl Execution {
                 },
                 Step::End => return Ok(false),
             }
+            context.row_memory().reset();
         }
     }
 
@@ -200,10 +200,9 @@ impl Execution {
     fn settle(&mut self, reader: &mut Reader, unsettled: Unsettled) -> Result<bool> {
         let (table, Surroundings { context, row, .. }) = (&self.table, self.around);
         let mut is_clean = true;
-        // In the table's order, so that the first fault of a row is the one reported.
-        let mut places: Vec<_> = (0..reader.width_of(unsettled, self.places.len())).collect();
-        places.sort_unstable_by_key(|&place| reader.carried[place]);
-        for place in places {
+        // A decided row has only the columns that it returns, which are in the table's order already.
+        for nth in 0..if unsettled.undecided { reader.carried.len() } else { self.places.len() } {
+            let place = if unsettled.undecided { reader.in_table_order[nth] } else { nth };
             let column = reader.carried[place];
             let value = match reader.value(unsettled, place)? {
                 Ok(value) => value,

@@ -33,6 +33,8 @@ pub struct Reader {
     pub spill: TempFile,
     /// The table's column at each place of a batch.
     pub carried: Vec<usize>,
+    /// Those places in the order that puts a row's first fault first.
+    pub in_table_order: Vec<usize>,
     pub converters: Converters,
     piece: Option<Piece>,
     /// How many of the piece's rows, unsettled rows and rejected records have been stepped over.
@@ -49,7 +51,10 @@ impl Reader {
         let descriptors =
             if matches!(job.inputs, Inputs::Program(_)) { 2 } else { job.inputs.count().min(2 * job.settings.threads) };
         let survives_errors = table.options().on_error != OnError::Stop;
+        let mut in_table_order: Vec<_> = (0..job.carried.len()).collect();
+        in_table_order.sort_unstable_by_key(|&place| job.carried[place]);
         Self {
+            in_table_order,
             _descriptors: ReservedDescriptors::new(descriptors),
             meter: Meter::new(table.oid, &job.inputs),
             carried: job.carried.clone(),
@@ -121,11 +126,6 @@ impl Reader {
             error.revealing_message.take().into_iter().for_each(|message| error.message = message);
         }
         error
-    }
-
-    /// How many columns an unsettled row needs converted.
-    pub fn width_of(&self, row: Unsettled, returned: usize) -> usize {
-        if row.undecided { self.carried.len() } else { returned }
     }
 
     /// The value at one place of an unsettled row, in the current memory context.

@@ -67,7 +67,14 @@ fn list_faults(
     let engine = Arc::make_mut(&mut table.engine);
     engine.options.on_error = OnError::Ignore;
     let options = ColumnOptions { meta: Some(Meta::Record), ..ColumnOptions::default() };
-    engine.columns.push(Column { name: String::new(), base_type: None, is_domain: false, options, zone: None });
+    engine.columns.push(Column {
+        name: String::new(),
+        base_type: None,
+        is_domain: false,
+        labels: None,
+        options,
+        zone: None,
+    });
     let sink = Sink::Rows { columns: vec![engine.columns.len() - 1], top: None };
     let query = Arc::new(Query { filter: vec![Expr::Argument(0, Type::Bool)], sink });
     let inputs = table.inputs(table.files()?);

@@ -21,7 +21,7 @@ pub struct InputFunction {
     pub(super) modifier: i32,
     oid: Oid,
     /// Whether it holds nothing when it fails, so that going on needs no subtransaction.
-    pub(super) fails_cleanly: bool,
+    pub fails_cleanly: bool,
 }
 
 impl InputFunction {
@@ -29,11 +29,10 @@ impl InputFunction {
     pub fn of_type((oid, modifier): (Oid, i32), memory: pg_sys::MemoryContext) -> Self {
         let (mut input, mut parameter, mut function) = (pg_sys::InvalidOid, pg_sys::InvalidOid, Box::default());
         // SAFETY: the first raises an error for an unknown type, and the second fills in `function`.
-        let is_enum = unsafe {
+        unsafe {
             pg_sys::getTypeInputInfo(oid, &mut input, &mut parameter);
             pg_sys::fmgr_info_cxt(input, &mut *function, memory);
-            pg_sys::type_is_enum(oid)
-        };
+        }
         let looks_up_names =
             types::built_in_function(input).is_none_or(|name| name.starts_with("reg") || name.starts_with("record"));
         Self {
@@ -41,7 +40,7 @@ impl InputFunction {
             parameter,
             modifier,
             oid,
-            fails_cleanly: is_enum || types::is_built_in(oid) && !looks_up_names,
+            fails_cleanly: types::is_enum(oid) || types::is_built_in(oid) && !looks_up_names,
         }
     }
 

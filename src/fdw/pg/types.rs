@@ -40,6 +40,11 @@ pub fn base_type((oid, mut modifier): (Oid, i32)) -> (Oid, i32) {
     (unsafe { pg_sys::getBaseTypeAndTypmod(oid, &mut modifier) }, modifier)
 }
 
+pub fn is_enum(oid: Oid) -> bool {
+    // SAFETY: it is false for an unknown type.
+    unsafe { pg_sys::type_is_enum(oid) }
+}
+
 pub fn element_type(array: Oid) -> Oid {
     // SAFETY: it returns InvalidOid for any other type.
     unsafe { pg_sys::get_element_type(array) }

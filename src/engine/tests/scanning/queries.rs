@@ -136,7 +136,7 @@ fn evaluate(expr: &Expr, row: &Row) -> Option<Naive> {
         Expr::Not(inner) => value(inner)? == Naive::Truth(false),
         Expr::And(arms) => connect(arms, false)?,
         Expr::Or(arms) => connect(arms, true)?,
-        Expr::Call(..) | Expr::Chance(_) => unreachable!("none is generated"),
+        Expr::Call(..) | Expr::Chance(_) | Expr::Opaque(_) => unreachable!("none is generated"),
     }))
 }
 

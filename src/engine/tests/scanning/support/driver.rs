@@ -51,7 +51,7 @@ impl Way {
 }
 
 pub fn column(name: &str, ty: Type, options: ColumnOptions) -> Column {
-    Column { name: name.to_owned(), base_type: Some(ty), is_domain: false, options, zone: None }
+    Column { name: name.to_owned(), base_type: Some(ty), is_domain: false, labels: None, options, zone: None }
 }
 
 /// A table of `columns`, and then one for the line.
