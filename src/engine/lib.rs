@@ -1,5 +1,6 @@
 //! The scanner behind csvfdw. It never calls PostgreSQL, so any of it may run on a worker thread.
 
+mod cache;
 pub mod error;
 pub mod expr;
 pub mod infer;

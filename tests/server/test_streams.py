@@ -139,6 +139,16 @@ def test_cancel_ends_the_program(db, admin, command):
     eventually(lambda: has_ended(pid))
 
 
+def test_terminate_ends_the_program(db, admin, connect):
+    child = table_over_child(db, "sleep 100")
+    victim = connect()
+    scan = in_background(victim.rows, "SELECT count(*) FROM t")
+    pid = child()
+    admin.run(f"SELECT pg_terminate_backend({victim.pid})")
+    assert scan.exception(DEADLINE).sqlstate == "57P01"
+    eventually(lambda: has_ended(pid))
+
+
 def test_limit_ends_the_program(db):
     child = table_over_child(db, "yes 1,Ash")
     assert in_background(db.rows, "SELECT * FROM t LIMIT 2").result(DEADLINE) == [("1", "Ash")] * 2

@@ -11,8 +11,9 @@
 
 use super::collect::Collector;
 use super::dialect::Dialect;
-use super::simd::{BLOCK, Kernel, Simd, prefetch};
+use super::simd::{BLOCK, Kernel, Simd};
 use super::walk::{Masks, State, Walked, walk};
+use crate::cache::prefetch;
 use crate::text::Text;
 
 /// How much is searched at a time, so that what follows finds it in the first-level cache.
@@ -157,7 +158,7 @@ impl Group {
     ) -> S::Block {
         let (delimiter, quote) = (dialect.delimiter, dialect.quote.unwrap_or(0));
         for (bytes, nth) in blocks.iter().zip(1..=GROUP) {
-            prefetch(bytes.as_ptr().wrapping_add(PREFETCH_DISTANCE));
+            prefetch(bytes, PREFETCH_DISTANCE);
             let block = simd.load(bytes);
             (self.quotes[nth], self.delimiters[nth]) = (simd.equal(block, quote), simd.equal(block, delimiter));
             (self.returns[nth], self.feeds[nth]) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));

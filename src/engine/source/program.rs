@@ -8,10 +8,23 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::{Mutex, Once};
 use std::{io, mem, ptr};
+
+use crate::pool::lock;
 
 unsafe extern "C" {
     static mut environ: *const *mut c_char;
+}
+
+/// The groups that have not been ended. A backend that is terminated exits without dropping anything on its stack.
+static RUNNING: Mutex<Vec<libc::pid_t>> = Mutex::new(Vec::new());
+
+extern "C" fn end_running() {
+    for &group in lock(&RUNNING).iter() {
+        // SAFETY: the group's leader is our own child, and has not been reaped.
+        unsafe { libc::kill(-group, libc::SIGKILL) };
+    }
 }
 
 /// The shell is reaped only on drop. Until then its id, which is also the group's, cannot be reused.
@@ -21,6 +34,9 @@ pub struct Program {
 
 impl Program {
     pub fn start(command: &OsStr, stdout: BorrowedFd<'_>, stderr: BorrowedFd<'_>) -> io::Result<Self> {
+        static AT_EXIT: Once = Once::new();
+        // SAFETY: PostgreSQL never unloads a library, so the function outlasts the process.
+        AT_EXIT.call_once(|| _ = unsafe { libc::atexit(end_running) });
         let command = CString::new(command.as_bytes())?;
         let arguments = [c"sh".as_ptr(), c"-c".as_ptr(), command.as_ptr(), ptr::null()];
         let flags = libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
@@ -48,6 +64,7 @@ impl Program {
                 check(libc::posix_spawnattr_setflags(&mut attributes, flags as _))?;
                 let (mut pid, shell) = (0, c"/bin/sh".as_ptr());
                 check(libc::posix_spawn(&mut pid, shell, &actions, &attributes, arguments.as_ptr().cast(), environ))?;
+                lock(&RUNNING).push(pid);
                 Ok(Self { pid })
             };
             let program = spawn();
@@ -74,6 +91,7 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
+        lock(&RUNNING).retain(|&group| group != self.pid);
         // SAFETY: the id is still that of our own child, and `waitpid` accepts a null status.
         unsafe {
             libc::kill(-self.pid, libc::SIGKILL);

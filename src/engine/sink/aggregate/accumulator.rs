@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::AggregateError;
-use super::memory::{CACHE_SIZE, STAGE, make_room, prefetch};
+use super::memory::{CACHE_SIZE, STAGE, make_room};
+use crate::cache::prefetch;
 use crate::sink::RowBatch;
 use crate::text::Text;
 use crate::value::{Decimal, Scalar, Type, Value, Vector, Wide};

@@ -6,7 +6,8 @@
 use std::hash::{BuildHasher, Hasher};
 
 use super::key;
-use super::memory::{CACHE_SIZE, STAGE, make_room, prefetch};
+use super::memory::{CACHE_SIZE, STAGE, make_room};
+use crate::cache::prefetch;
 use crate::text::Text;
 
 /// A key of up to [`SHORT`] bytes with its length in the top byte; or, for a longer one, [`LONG`] there, its length
