@@ -153,7 +153,7 @@ pub struct Job {
     pub carried: Vec<usize>,
     pub(super) checked: Vec<usize>,
     pub(super) leaders: Option<Leaders>,
-    pub(super) question: Option<Question>,
+    pub(super) question: Option<Arc<Question>>,
 }
 
 impl Job {
@@ -184,7 +184,7 @@ impl Job {
             checked: &checked,
             only_counts: query.sink.only_counts(),
         };
-        let question = settings.summaries.clone().map(|store| Question::new(store, asking));
+        let question = settings.summaries.clone().map(|store| Arc::new(Question::new(store, asking)));
         Self {
             table,
             query,

@@ -235,6 +235,7 @@ impl Feed {
             let batch = Batch::new(&window, rows.clone(), &self.arena);
             let mut evaluator =
                 Evaluator { batch, arguments: &context.job.arguments, zone: context.job.settings.zone.as_deref() };
+            survey.iter_mut().for_each(|survey| survey.prepare(&mut evaluator.batch));
             let leaving = match &context.job.observer {
                 Some(observer) => {
                     observer.observe(&evaluator.batch, view.layout.rules.fields);

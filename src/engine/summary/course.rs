@@ -1,6 +1,7 @@
 //! Decides which of a file's blocks a scan reads, and whether it records what it sees.
 
 use std::ops::AddAssign;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::format::{Block, Summary};
@@ -70,11 +71,9 @@ impl Question {
     }
 
     /// The file must be one that this [applies to](Self::applies_to).
-    pub fn course(&self, file: &Reading) -> Course {
-        // Such a query still leaves the row counts for others.
-        let subjects = if self.can_gain() { &self.subjects[..] } else { &[] };
-        let keys: Vec<_> = subjects.iter().map(|subject| file.key_of(subject, self.ascii_only)).collect();
-        let recorder = |known| Recorder::new(self.store.clone(), file, subjects.iter().cloned().zip(&keys), known);
+    pub fn course(self: &Arc<Self>, file: &Reading) -> Course {
+        let keys: Vec<_> = self.subjects.iter().map(|subject| file.key_of(subject, self.ascii_only)).collect();
+        let recorder = |known| Recorder::new(self.clone(), file, keys.clone(), known);
         let Some(known) = self.can_gain().then(|| self.recall(file, &keys)).flatten() else {
             return Course { route: None, recorder: Some(recorder(None)) };
         };

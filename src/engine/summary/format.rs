@@ -9,7 +9,7 @@ use super::statistics::Statistics;
 use crate::source::Stamp;
 
 /// The number after the slash changes with the format, or with what any text is taken to mean.
-const VERSION: &str = concat!("csvfdw ", env!("CARGO_PKG_VERSION"), "/1");
+const VERSION: &str = concat!("csvfdw ", env!("CARGO_PKG_VERSION"), "/2");
 const CHECKSUM: usize = size_of::<u32>();
 
 /// Whole records. Each block starts where the one before it ends.

@@ -53,7 +53,7 @@ pub struct Question {
     pub(super) only_counts: bool,
     pub(super) ascii_only: bool,
     /// The subject that must be good throughout a block for it to be passed over.
-    checked: Option<usize>,
+    pub(super) checked: Option<usize>,
     tests: Vec<Test>,
 }
 
@@ -66,7 +66,13 @@ impl Question {
         tests.extend((tests.len() < asking.filter.len()).then_some(Test::MayRaise));
         let checked = (!asking.checked.is_empty()).then(|| compiler.subject(Subject::Checked(asking.checked.to_vec())));
         let subjects = compiler.subjects;
-        Self { store, asked_at: SystemTime::now(), subjects, only_counts, ascii_only, checked, tests }
+        let mut question =
+            Self { store, asked_at: SystemTime::now(), subjects, only_counts, ascii_only, checked, tests };
+        // Such a query still leaves the row counts for others.
+        if !question.can_gain() {
+            question.subjects.clear();
+        }
+        question
     }
 
     /// Whether any summary could spare the query a block.
@@ -75,6 +81,7 @@ impl Question {
         self.tests.iter().any(judges) || self.only_counts && self.tests.is_empty()
     }
 
+    /// Only for a question that [can gain](Self::can_gain).
     pub(super) fn verdict(&self, block: &Block, of: &impl Fn(usize) -> Statistics) -> Verdict {
         if block.has_flaws || self.checked.is_some_and(|subject| of(subject).nulls().is_none()) {
             return Verdict::Read;
@@ -169,6 +176,7 @@ impl Compiler<'_> {
         let Asking { columns, arguments, ascii_only, .. } = self.asking;
         let needs_postgresql = |part: &Expr| match *part {
             Expr::Column(column) => columns[column].fast_type().is_none(),
+            Expr::Opaque(_) => true,
             Expr::Argument(number, _) | Expr::In { list: number, .. } | Expr::Like { pattern: number, .. } => {
                 matches!(arguments[number], Argument::Unknown)
             }

@@ -8,8 +8,6 @@ use crate::value::{Decimal, POWERS_OF_TEN, Value};
 pub type Rank = i128;
 
 const DECIMAL_PLACES: u8 = 12;
-/// The rank's last byte is the length.
-const PREFIX: usize = 15;
 
 pub fn is_exact(rank: Rank) -> bool {
     rank & 1 == 0
@@ -39,21 +37,19 @@ pub fn of_decimal(value: Decimal) -> Rank {
     }
 }
 
+/// The first 16 bytes, as a number. Padding with zeros loses nothing: text has no NUL, and uuids have one length.
 #[inline(always)]
-pub fn of_text(text: Text) -> Rank {
-    of_head(text.head().swap_bytes(), text.len())
+pub fn head_of(text: Text) -> u128 {
+    text.head().swap_bytes()
 }
 
-/// `bytes` followed by endless `filler`, if that is not 0.
+/// `bytes` followed by endless `filler`.
 pub fn of_bytes(bytes: &[u8], filler: u8) -> Rank {
-    let head = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(filler));
-    of_head(u128::from_be_bytes(head), if filler == 0 { bytes.len() } else { usize::MAX })
+    of_head(u128::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(filler))))
 }
 
-#[inline(always)]
-fn of_head(head: u128, len: usize) -> Rank {
-    let last_byte = len.saturating_mul(2).min(2 * PREFIX + 1);
-    (head & !0xff | last_byte as u128) as Rank ^ Rank::MIN
+pub fn of_head(head: u128) -> Rank {
+    (head & !0xff | u128::from(head & 0xff != 0)) as Rank ^ Rank::MIN
 }
 
 pub fn of_value(value: &Value) -> Option<Rank> {
@@ -100,9 +96,9 @@ mod tests {
         }
 
         #[test]
-        fn keeps_the_order_of_text(start in "(aé){0,5}", left in "[\0aé]{0,4}", right in "[\0aé]{0,4}") {
+        fn keeps_the_order_of_text(start in "(aé){0,5}", left in "[\x01aé]{0,4}", right in "[\x01aé]{0,4}") {
             let [left, right] = [left, right].map(|end| (start.clone() + &end).into_bytes());
-            let rank = of_text(TextBuf::new(&left).text());
+            let rank = of_head(head_of(TextBuf::new(&left).text()));
             prop_assert_eq!(rank, of_bytes(&left, 0));
             prop_assert!((of_bytes(start.as_bytes(), 0)..=of_bytes(start.as_bytes(), 0xff)).contains(&rank));
             check(Value::Bytes(left), Value::Bytes(right));

@@ -1,19 +1,21 @@
 //! Gathers statistics as a scan goes by, and stores them once it has seen all its chunks.
 //!
 //! A file's first scan takes only what comes cheaply or is likely to pay. A later one that still has to read a block
-//! completes the statistics that its filter could use, so each column is paid for once.
+//! completes the statistics that its filter could use, for as long as that turns up blocks that it could have skipped.
 
-use std::sync::Mutex;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use super::format::{Block, Summary, Way};
 use super::key::{Reading, WayKey};
-use super::question::Subject;
+use super::question::{Question, Subject, Verdict};
 use super::statistics::{Bounding, Statistics};
 use super::store::Store;
 use crate::pool::lock;
 use crate::scan::{Flaw, Index, InstructionSet};
 use crate::source::Stamp;
-use crate::value::{Batch, Type, Value, Window};
+use crate::value::{Batch, Type, Value};
 
 const BLOCK_SIZE: u64 = 256 << 10;
 /// Beyond this many, blocks grow instead.
@@ -22,6 +24,11 @@ const MOST_BLOCKS: u64 = 1 << 16;
 const SAMPLES: usize = 7;
 /// A window of so few rows is too short to show an order, and cheap to measure.
 const FEW_ROWS: usize = 256;
+/// A later scan may complete this many chunks to no avail, or one in so many if that is more, and a few more for each
+/// that it did not complete in vain.
+const TRIALS: u64 = 4;
+const BLOCKS_PER_TRIAL: u64 = 64;
+const TRIALS_PER_SUCCESS: i64 = 4;
 
 /// What a summary says of the subjects of a question.
 pub(super) struct Known {
@@ -33,13 +40,14 @@ pub(super) struct Known {
 }
 
 pub struct Recorder {
-    store: Store,
+    question: Arc<Question>,
     stamp: Stamp,
     key: WayKey,
-    subjects: Vec<(Subject, u64)>,
+    subject_keys: Vec<u64>,
     instructions: InstructionSet,
     chunks_per_block: u64,
     known: Option<Known>,
+    trials: AtomicI64,
     progress: Mutex<Progress>,
 }
 
@@ -58,30 +66,28 @@ pub struct Survey<'r> {
     block: Block,
     /// By subject, with whether it is worth converting and bounding.
     statistics: Vec<(Statistics, bool)>,
+    is_trial: bool,
     unseen_rows: u64,
     /// What such a record means depends on text beyond its block.
     has_broken_quote: bool,
 }
 
 impl Recorder {
-    pub(super) fn new<'k>(
-        store: Store,
-        file: &Reading,
-        subjects: impl Iterator<Item = (Subject, &'k u64)>,
-        known: Option<Known>,
-    ) -> Self {
+    pub(super) fn new(question: Arc<Question>, file: &Reading, subject_keys: Vec<u64>, known: Option<Known>) -> Self {
         let chunks_per_block = match (file.first_byte, &known) {
             (None, _) => u64::MAX,
             (_, Some(_)) => 1,
             (_, None) => BLOCK_SIZE.max(file.stamp.size / MOST_BLOCKS).div_ceil(file.chunk_size as u64),
         };
+        let trials = known.as_ref().map_or(0, |known| TRIALS.max(known.blocks.len() as u64 / BLOCKS_PER_TRIAL));
         Self {
-            store,
+            question,
             stamp: file.stamp,
             key: file.key(),
-            subjects: subjects.map(|(subject, &key)| (subject, key)).collect(),
+            subject_keys,
             instructions: file.layout.rules.instructions,
             chunks_per_block,
+            trials: AtomicI64::new(trials as i64),
             known,
             progress: Mutex::default(),
         }
@@ -89,14 +95,21 @@ impl Recorder {
 
     /// Starts on a chunk, which has no records until the survey is told of some.
     pub fn survey(&self, chunk: u64) -> Survey<'_> {
-        let initial = |subject: usize| match &self.known {
-            Some(known) if known.statistics[subject][known.visited[self.place(chunk)]].is_complete() => {
-                (Statistics::Unseen, false)
-            }
-            known => (Statistics::OF_NO_ROWS, known.is_some()),
+        let subjects = 0..self.subject_keys.len();
+        let is_trial =
+            self.trials.load(Relaxed) > 0 && subjects.clone().any(|subject| self.complete(subject, chunk).is_none());
+        let initial = |subject| match self.complete(subject, chunk) {
+            Some(_) => (Statistics::Unseen, false),
+            None => (Statistics::OF_NO_ROWS, is_trial),
         };
-        let statistics = (0..self.subjects.len()).map(initial).collect();
-        Survey { recorder: self, chunk, block: Block::default(), statistics, unseen_rows: 0, has_broken_quote: false }
+        let (statistics, block) = (subjects.map(initial).collect(), Block::default());
+        Survey { recorder: self, chunk, block, statistics, is_trial, unseen_rows: 0, has_broken_quote: false }
+    }
+
+    /// What is known already, if there is nothing to add to it.
+    fn complete(&self, subject: usize, chunk: u64) -> Option<Statistics> {
+        let Known { statistics, visited, .. } = self.known.as_ref()?;
+        Some(statistics[subject][visited[self.place(chunk)]]).filter(|known| known.is_complete())
     }
 
     fn place(&self, chunk: u64) -> usize {
@@ -113,24 +126,23 @@ impl Recorder {
         };
         let (rows, encoded_blocks) = (blocks.iter().map(|block| block.rows).sum(), postcard::to_stdvec(&blocks).ok()?);
         let encode = |subject| postcard::to_stdvec(&self.all_of(subject, &seen)).ok();
-        let encoded: Vec<_> = (0..self.subjects.len()).map(encode).collect::<Option<_>>()?;
+        let encoded: Vec<_> = (0..self.subject_keys.len()).map(encode).collect::<Option<_>>()?;
         let mut subjects: Vec<_> =
-            self.subjects.iter().zip(&encoded).map(|((_, key), list)| (*key, &list[..])).collect();
+            self.subject_keys.iter().zip(&encoded).map(|(&key, list)| (key, &list[..])).collect();
 
         // Another scan may have added to it meanwhile.
-        let stored = self.store.load(self.stamp);
+        let stored = self.question.store.load(self.stamp);
         let mut summary = Summary::decode(&stored, self.stamp);
         if let Some(earlier) = summary.take(self.key) {
-            if subjects.is_empty() {
+            if subjects.iter().all(|subject| earlier.subjects.contains(subject)) {
                 return None;
             }
-            let still_holds = |(key, _): &(u64, _)| {
-                earlier.blocks == encoded_blocks && self.subjects.iter().all(|(_, own)| own != key)
-            };
+            let still_holds =
+                |(key, _): &(u64, _)| earlier.blocks == encoded_blocks && !self.subject_keys.contains(key);
             subjects.extend(earlier.subjects.iter().copied().filter(still_holds));
         }
         summary.ways.insert(0, Way { key: self.key, rows, blocks: &encoded_blocks, subjects });
-        self.store.save(self.stamp, &summary.encode(Store::size_limit(self.stamp))?);
+        self.question.store.save(self.stamp, &summary.encode(Store::size_limit(self.stamp))?);
         Some(())
     }
 
@@ -145,12 +157,28 @@ impl Recorder {
 }
 
 impl Survey<'_> {
-    /// Each batch of these rows must then be [observed](Self::observe).
+    /// Each batch of these rows must then be [prepared](Self::prepare) and [observed](Self::observe).
     pub fn expect(&mut self, index: &Index) {
         let (bytes, rows) = (index.consumed as u64, index.row_count() as u64);
         self.block = Block { bytes, lines: index.lines, rows, has_flaws: !index.flawed.is_empty() };
         self.unseen_rows = if self.statistics.is_empty() { 0 } else { rows };
         self.has_broken_quote = index.flawed.iter().any(|flawed| matches!(flawed.flaw, Flaw::Quote { .. }));
+    }
+
+    /// Converts the promising columns before the query does, so that it need not convert any of their rows again.
+    pub fn prepare<'a>(&mut self, batch: &mut Batch<'_, 'a>) {
+        let Question { subjects, checked, .. } = &*self.recorder.question;
+        for (nth, (subject, (statistics, is_promising))) in subjects.iter().zip(&mut self.statistics).enumerate() {
+            let (&Subject::Column(column), Some(_), 1..) = (subject, statistics.nulls(), self.unseen_rows) else {
+                continue;
+            };
+            if batch.rows.start == 0 && !*is_promising {
+                *is_promising = promises(batch, column, nth == 0 || checked.is_some());
+            }
+            if *is_promising {
+                batch.convert(column, batch.all_rows());
+            }
+        }
     }
 
     /// Looks at a batch after the query has, to share the columns that it converted.
@@ -160,7 +188,7 @@ impl Survey<'_> {
             return;
         }
         self.unseen_rows -= all.len() as u64;
-        for ((subject, _), (statistics, is_promising)) in self.recorder.subjects.iter().zip(&mut self.statistics) {
+        for (subject, (statistics, is_promising)) in self.recorder.question.subjects.iter().zip(&mut self.statistics) {
             let found = match subject {
                 _ if statistics.nulls().is_none() => continue,
                 Subject::Checked(columns) => {
@@ -170,14 +198,11 @@ impl Survey<'_> {
                     if columns.iter().all(is_good) { Statistics::ALL_GOOD } else { Statistics::Doubtful }
                 }
                 &Subject::Column(column) => {
-                    let ready = batch.converted_in_full(column);
-                    if batch.rows.start == 0 && !*is_promising {
-                        *is_promising = promises(batch, column, ready.is_some());
-                    }
-                    match ready.or_else(|| is_promising.then(|| batch.convert(column, all))) {
+                    let is_bounded = *is_promising || is_word(batch.reader(column).fast_type);
+                    match batch.converted_in_full(column).or_else(|| is_promising.then(|| batch.convert(column, all))) {
                         None => Statistics::Unseen,
                         Some(converted) if !converted.undecided.is_empty() => Statistics::Doubtful,
-                        Some(converted) if *is_promising => self.recorder.instructions.run(Bounding(converted.vector)),
+                        Some(converted) if is_bounded => self.recorder.instructions.run(Bounding(converted.vector)),
                         Some(converted) => Statistics::counting(converted.vector),
                     }
                 }
@@ -191,6 +216,11 @@ impl Survey<'_> {
         let Self { recorder, chunk, block, .. } = self;
         if self.unseen_rows > 0 || self.has_broken_quote {
             return;
+        }
+        if self.is_trial {
+            let of = |subject| recorder.complete(subject, chunk).unwrap_or(self.statistics[subject].0);
+            let is_success = recorder.question.verdict(&block, &of) != Verdict::Read;
+            recorder.trials.fetch_add(if is_success { TRIALS_PER_SUCCESS } else { -1 }, Relaxed);
         }
         let (mut progress, place) = (lock(&recorder.progress), recorder.place(chunk));
         if progress.seen.len() <= place {
@@ -210,19 +240,23 @@ impl Survey<'_> {
     }
 }
 
-/// Whether a column's range in this window is cheap to find, or likely to be narrow.
+/// The range of such values costs next to nothing.
+fn is_word(ty: Option<Type>) -> bool {
+    !matches!(ty, Some(Type::Numeric(_) | Type::Text(_) | Type::Char(_) | Type::Uuid))
+}
+
+/// Whether a column's range in this window is cheap to find, or likely to be narrow. `is_converted` says that the
+/// query is expected to convert all its values anyway.
 fn promises(batch: &Batch, column: usize, is_converted: bool) -> bool {
     let (rows, ty) = (batch.window.index.rows.len(), batch.reader(column).fast_type);
-    let is_word = !matches!(ty, Some(Type::Numeric(_) | Type::Text(_) | Type::Char(_) | Type::Uuid));
-    if rows <= FEW_ROWS || is_converted && is_word {
+    if rows <= FEW_ROWS || is_converted && is_word(ty) {
         return true;
     }
     // A rare flag looks as constant as the day in a log does.
     let may_be_constant = is_converted || ty.is_some_and(Type::has_date);
-    let window: &Window = batch.window;
     let sample = |nth: usize| {
         let row = nth * (rows - 1) / (SAMPLES - 1);
-        Batch::new(window, row..row + 1, batch.arena).convert(column, &[0]).vector.value(0)
+        Batch::new(batch.window, row..row + 1, batch.arena).convert(column, &[0]).vector.value(0)
     };
     let mut values = (0..SAMPLES).map(sample).filter(|value| *value != Value::Null);
     let Some(mut previous) = values.next() else { return may_be_constant };

@@ -79,7 +79,7 @@ impl Kernel for Bounding<'_> {
             Values::Int(values) => extremes(values, vector.nulls, ints, |value| value).map(rank::of_int),
             Values::Float(values) => extremes(values, vector.nulls, ints, rank::float_as_int).map(rank::of_int),
             Values::Decimal(values) => decimal_extremes(values, vector),
-            Values::Bytes(values) => extremes(values, vector.nulls, [Rank::MAX, Rank::MIN], rank::of_text),
+            Values::Bytes(values) => extremes(values, vector.nulls, [u128::MAX, 0], rank::head_of).map(rank::of_head),
         };
         Statistics::Bounded { nulls, least, greatest }
     }

@@ -212,6 +212,16 @@ fn an_ordered_column_is_learnt_behind_another_condition() {
 }
 
 #[test]
+fn a_column_in_no_order_is_learnt_later_if_that_pays() {
+    let short_row = |row: i64| format!("{},{},,,,,\n", row % 2 * RUN, row * 7919 % 101);
+    let bench = Bench::new(false, |rows| *rows = (0..25 * ROWS).map(short_row).collect());
+    // Half the rows reach the second condition, and none passes it.
+    let filter = vec![compare(0, Comparison::Less, 1), compare(1, Comparison::Less, 0)];
+    let [cold, second, third] = bench.check(&TableOptions::default(), &Asked { filter, counts: false }, Way::default());
+    assert!(cold == 0.0 && second < third / 2.0 && third == 25.0, "{cold} {second} {third}");
+}
+
+#[test]
 fn a_footer_and_trailing_empty_rows_stay_out() {
     let bench = Bench::new(false, |rows| {
         // Enough empty rows for a block to end among them.
