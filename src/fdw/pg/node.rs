@@ -122,10 +122,11 @@ impl Node {
                 Kind::Other(tag) if ![T_CoerceViaIO, T_ArrayExpr, T_ArrayCoerceExpr, T_MinMaxExpr].contains(&tag) => {
                     false
                 }
-                // SAFETY: it is a node.
                 _ => {
-                    types::is_plain_data(node.sql_type().0)
-                        && !unsafe { pg_sys::check_functions_in_node(node.as_ptr(), Some(is_foreign), null_mut()) }
+                    // SAFETY: it is a node.
+                    let calls_foreign =
+                        unsafe { pg_sys::check_functions_in_node(node.as_ptr(), Some(is_foreign), null_mut()) };
+                    types::is_plain_data(node.sql_type().0) && !calls_foreign
                 }
             };
             if is_clean { Visit::Children } else { Visit::Found }
