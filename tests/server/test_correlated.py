@@ -26,10 +26,12 @@ def bytes_read(db, sql):
         "SELECT count(*) FROM @ WHERE s = n::text AND k = n",
         "SELECT max(id) FROM @ WHERE c = (n || '  ')::bpchar",
         "SELECT id FROM @ WHERE k = n ORDER BY id DESC LIMIT 1 OFFSET 2",
+        "SELECT sum(id) FROM @ WHERE k = n AND id > 9000 AND s LIKE '%' || n % 10",
+        "SELECT sum(id) FROM @ WHERE k = n AND id % 3 = ANY (ARRAY[n % 3, 2]) AND x > 50",
         "SELECT count(*) FROM @ WHERE k = n AND md5(s) < '8'",
     ],
 )
-def test_rows_are_looked_up(db, scratch, subquery):
+def test_rows_are_looked_up(db, subquery):
     twins.load_query(db, COLUMNS, ROWS)
     sql = f"SELECT n, ({subquery}) FROM {OUTER}"
     twins.same(db, sql)

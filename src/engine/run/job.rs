@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Excerpt, Relay};
-use crate::expr::{Argument, Expr};
+use crate::expr::{Argument, Evaluator, Expr};
 use crate::options::{Meta, OnError, TableOptions};
 use crate::scan::{InstructionSet, Wanted};
 use crate::sink::{Leaders, TopN, aggregate};
@@ -157,6 +157,10 @@ pub struct Job {
 }
 
 impl Job {
+    pub(super) fn evaluator<'w, 'a>(&'a self, batch: Batch<'w, 'a>) -> Evaluator<'w, 'a> {
+        Evaluator { batch, arguments: &self.arguments, zone: self.settings.zone.as_deref() }
+    }
+
     /// Whether the query needs nothing of a row but that it exists.
     pub(super) fn only_counts(&self) -> bool {
         self.query.filter.is_empty() && self.checked.is_empty() && self.query.sink.only_counts()

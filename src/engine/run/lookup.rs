@@ -12,7 +12,7 @@ use bumpalo::Bump;
 use super::file::{FileView, Identity, blaming_changes, final_ending};
 use super::job::{Inputs, Job};
 use super::sample::{TOP_BYTES, read_top};
-use crate::expr::{Comparison, Evaluator, Expr, Member};
+use crate::expr::{Comparison, Expr, Member};
 use crate::scan::{Ending, Index};
 use crate::source::{self, Pin, PlainFile, Source};
 use crate::text::{Text, TextBuf};
@@ -35,28 +35,51 @@ const MOST_EXCERPT_BYTES: u64 = 8 << 20;
 pub const LOOKUP_BYTES_PER_ROW: usize = size_of::<Entry>() + size_of::<u32>();
 const NO_ENTRY: u32 = u32::MAX;
 
-/// Text that starts with one record of a file.
+/// One record of a file.
 pub struct Excerpt {
     pub(super) view: Arc<FileView>,
     pub(super) text: TextBuf,
     pub(super) line: u64,
 }
 
-/// The conditions that rows can be looked up by: what depends on the row alone, and the value that it must equal.
-pub fn lookup_keys(filter: &[Expr]) -> Vec<(&Expr, &Expr)> {
-    let is_of_row =
-        |expr: &Expr| !expr.any(|part| !matches!(part, Expr::Column(_) | Expr::Call(..))) && !expr.needs_zone();
-    let sides = filter.iter().filter_map(|condition| match condition {
-        Expr::Compare(Comparison::Equal, sides) => Some([(&sides[0], &sides[1]), (&sides[1], &sides[0])]),
-        _ => None,
-    });
-    sides.flatten().filter(|(key, value)| is_of_row(key) && value.columns().is_empty()).collect()
+/// A filter's conditions, sorted by their use in a lookup.
+pub struct Conditions<'a> {
+    /// Each has what depends on the row alone, and the varying value that it must equal.
+    pub keys: Vec<(&'a Expr, &'a Expr)>,
+    /// Those that are the same for every scan.
+    fixed: Vec<&'a Expr>,
+}
+
+impl<'a> Conditions<'a> {
+    /// `varying` tells, for each argument, whether it may differ from one scan to the next.
+    pub fn new(filter: &'a [Expr], varying: &[bool]) -> Self {
+        let varies = |expr: &Expr| {
+            expr.any(|part| match *part {
+                Expr::Argument(number, _) | Expr::In { list: number, .. } | Expr::Like { pattern: number, .. } => {
+                    varying[number]
+                }
+                _ => false,
+            })
+        };
+        let sides = filter.iter().filter_map(|condition| match condition {
+            Expr::Compare(Comparison::Equal, sides) => Some([(&sides[0], &sides[1]), (&sides[1], &sides[0])]),
+            _ => None,
+        });
+        let is_key = |&(key, value): &(&Expr, &Expr)| !varies(key) && varies(value) && value.columns().is_empty();
+        Self {
+            keys: sides.flatten().filter(is_key).collect(),
+            fixed: filter.iter().filter(|expr| !varies(expr)).collect(),
+        }
+    }
 }
 
 /// What is kept from one scan of a query to the next.
-#[derive(Default)]
-pub enum Lookup {
-    #[default]
+pub struct Lookup {
+    varying: Vec<bool>,
+    state: State,
+}
+
+enum State {
     Unconsidered,
     /// Until the scans have read this many bytes.
     Waiting(u64),
@@ -65,36 +88,41 @@ pub enum Lookup {
 }
 
 impl Lookup {
+    pub fn new(varying: Vec<bool>) -> Self {
+        Self { varying, state: State::Unconsidered }
+    }
+
     /// Records among which are all that pass the job's filter, in file order; `None` if it must scan.
     /// `bytes_read` is what the earlier scans read.
     pub fn excerpts(&mut self, job: &Job, bytes_read: u64) -> Option<Vec<Excerpt>> {
-        let Inputs::Files(paths) = &job.inputs else { return None };
-        if matches!(self, Self::Unconsidered) && bytes_read > 0 {
+        let (Inputs::Files(paths), 1..) = (&job.inputs, bytes_read) else { return None };
+        let (conditions, state) = (Conditions::new(&job.query.filter, &self.varying), &mut self.state);
+        if matches!(state, State::Unconsidered) && !conditions.keys.is_empty() {
             let size_of =
                 |path: &PathBuf| path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| facts.len());
-            let bytes = paths.iter().map(size_of).sum::<Option<u64>>();
-            let bytes = bytes.filter(|&bytes| bytes >= LEAST_BYTES && !lookup_keys(&job.query.filter).is_empty());
-            *self = bytes.map_or(Self::Refused, |bytes| Self::Waiting(bytes * SCANS_BEFORE));
+            let bytes = paths.iter().map(size_of).sum::<Option<u64>>().filter(|&bytes| bytes >= LEAST_BYTES);
+            *state = bytes.map_or(State::Refused, |bytes| State::Waiting(bytes * SCANS_BEFORE));
         }
-        if matches!(*self, Self::Waiting(enough) if bytes_read >= enough) {
-            *self = Directory::build(job, paths).map(Box::new).map_or(Self::Refused, Self::Built);
+        if matches!(*state, State::Waiting(enough) if bytes_read >= enough) {
+            *state = Directory::build(job, &conditions, paths).map(Box::new).map_or(State::Refused, State::Built);
         }
-        let Self::Built(directory) = self else { return None };
-        let excerpts = if directory.paths == *paths { directory.read(job, &directory.find(job)?) } else { None };
+        let State::Built(directory) = state else { return None };
+        let excerpts =
+            if directory.paths == *paths { directory.read(job, &directory.find(job, &conditions)?) } else { None };
         if excerpts.is_none() {
-            *self = Self::Refused;
+            *state = State::Refused;
         }
         excerpts
     }
 }
 
 #[derive(Default)]
-pub struct Directory {
+struct Directory {
     paths: Vec<PathBuf>,
     files: Vec<(Pin, Arc<FileView>)>,
     kept_open: Option<PlainFile>,
     stretches: Vec<Stretch>,
-    /// One for each row, in file order.
+    /// One for each row that may pass the fixed conditions, in file order.
     entries: Vec<Entry>,
     /// The first entry for each hash.
     buckets: Vec<u32>,
@@ -104,25 +132,25 @@ pub struct Directory {
 struct Stretch {
     file: usize,
     offset: u64,
-    length: u32,
     line: u64,
     entries_end: usize,
 }
 
 struct Entry {
     start: u32,
+    end: u32,
     line: u32,
     /// The next entry of its bucket; its hash until the buckets are made.
     next: u32,
 }
 
 impl Directory {
-    fn build(job: &Job, paths: &[PathBuf]) -> Option<Self> {
+    fn build(job: &Job, conditions: &Conditions, paths: &[PathBuf]) -> Option<Self> {
         let mut directory = Self { paths: paths.to_vec(), ..Self::default() };
         for (number, path) in paths.iter().enumerate() {
             let file = open(job, path, None)?;
             let identity = Identity::new(path.as_os_str(), number, Some(file.stamp()));
-            let view = blaming_changes(&file, || directory.note_file(job, &identity, &file)).ok()??;
+            let view = blaming_changes(&file, || directory.note_file(job, conditions, &identity, &file)).ok()??;
             file.verify().ok()?;
             directory.files.push((file.pin(), view));
             directory.kept_open = Some(file).filter(|file| paths.len() == 1 && file.stamp().size >= KEPT_OPEN_BYTES);
@@ -136,45 +164,33 @@ impl Directory {
         Some(directory)
     }
 
-    fn note_file(&mut self, job: &Job, identity: &Identity, file: &PlainFile) -> Option<Arc<FileView>> {
+    fn note_file(
+        &mut self,
+        job: &Job,
+        conditions: &Conditions,
+        identity: &Identity,
+        file: &PlainFile,
+    ) -> Option<Arc<FileView>> {
         let (range, mut buffer, mut index, mut arena) = (file.range(), Vec::new(), Index::default(), Bump::new());
         let ending_at =
             |end: u64| Some(if end < range.end { Ending::More } else { final_ending(job, file.verify().ok()?) });
         let top = file.read(range.start..TOP_BYTES as u64, &mut buffer).ok()?;
         let (view, body) = read_top(job, identity, top, ending_at(TOP_BYTES as u64)?)?;
         let (mut offset, mut line, mut size) = (range.start + (top.len() - body.len()) as u64, view.first_line, WINDOW);
-        let (keys, rules) = (lookup_keys(&job.query.filter), &view.layout.rules);
+        let rules = &view.layout.rules;
         let most_entries = (job.settings.memory_limit / LOOKUP_BYTES_PER_ROW).min(NO_ENTRY as usize);
         loop {
             (job.settings.tick)();
             let (text, ending) = (file.read(offset..offset + size, &mut buffer).ok()?, ending_at(offset + size)?);
             let text = text.slice(0..text.len() - usize::from(ending == Ending::More && text.ends_with(b"\r")));
             index.build(text, rules, ending, usize::MAX);
-            if !index.flawed.is_empty() || size > LARGEST_WINDOW || self.entries.len() + index.rows.len() > most_entries
-            {
+            let window = Window::new(text, &index, &rules.dialect, &view.readers, 0);
+            self.note_rows(job, conditions, &window, &mut arena)?;
+            if !index.flawed.is_empty() || size > LARGEST_WINDOW || self.entries.len() > most_entries {
                 return None;
             }
-            self.entries.try_reserve(index.rows.len()).ok()?;
-            let window = Window::new(text, &index, &rules.dialect, &view.readers, 0);
-            for start in (0..index.rows.len()).step_by(BATCH_ROWS) {
-                arena.reset();
-                let rows = start..index.rows.len().min(start + BATCH_ROWS);
-                let mut evaluator =
-                    Evaluator { batch: Batch::new(&window, rows.clone(), &arena), arguments: &[], zone: None };
-                let (all, hashes) = (evaluator.batch.all_rows(), arena.alloc_slice_fill_copy(rows.len(), 0));
-                keys.iter().for_each(|(key, _)| mix_in(hashes, evaluator.evaluate(key, all)));
-                if evaluator.batch.any_undecided() {
-                    return None;
-                }
-                let entry = |(row, &mut next): (usize, &mut u32)| Entry {
-                    start: index.rows[row].start,
-                    line: window.line_of_row(row) as u32,
-                    next,
-                };
-                self.entries.extend(rows.zip(hashes).map(entry));
-            }
-            let (length, entries_end) = (index.consumed as u32, self.entries.len());
-            self.stretches.push(Stretch { file: self.files.len(), offset, length, line, entries_end });
+            let length = index.consumed as u32;
+            self.stretches.push(Stretch { file: self.files.len(), offset, line, entries_end: self.entries.len() });
             if ending != Ending::More {
                 return Some(view);
             }
@@ -184,14 +200,40 @@ impl Directory {
         }
     }
 
+    fn note_rows(&mut self, job: &Job, conditions: &Conditions, window: &Window, arena: &mut Bump) -> Option<()> {
+        let index = window.index;
+        for first in (0..index.rows.len()).step_by(BATCH_ROWS) {
+            arena.reset();
+            let evaluator =
+                || job.evaluator(Batch::new(window, first..index.rows.len().min(first + BATCH_ROWS), arena));
+            let (mut filter, mut keys) = (evaluator(), evaluator());
+            let all = filter.batch.all_rows();
+            let passed = conditions.fixed.iter().fold(all, |rows, condition| filter.select(condition, rows));
+            let rows = filter.batch.with_undecided(passed);
+            let hashes = arena.alloc_slice_fill_copy(rows.len(), 0);
+            conditions.keys.iter().for_each(|(key, _)| mix_in(hashes, keys.evaluate(key, rows)));
+            if keys.batch.any_undecided() {
+                return None;
+            }
+            self.entries.try_reserve(rows.len()).ok()?;
+            self.entries.extend(rows.iter().zip(hashes).map(|(&row, &mut next)| {
+                let (row, start) = (first + row as usize, index.rows[first + row as usize].start);
+                // With the first byte of its line end, without which an empty line would be no record.
+                let end = window.text.len().min(index.bytes(index.rows[row]).end + 1) as u32;
+                Entry { start, end, line: window.line_of_row(row) as u32, next }
+            }));
+        }
+        Some(())
+    }
+
     /// The entries with the hash of the job's values; `None` if they are too many, or a value is undecided.
-    fn find(&self, job: &Job) -> Option<Vec<usize>> {
+    fn find(&self, job: &Job, conditions: &Conditions) -> Option<Vec<usize>> {
         let (arena, index, mut hash) = (Bump::new(), Index::default(), [0]);
         // The values read no column, so any one row will do.
         let window = Window::new(Text::EMPTY, &index, &self.files.first()?.1.layout.rules.dialect, &[], 0);
         let batch = Batch::new(&window, 0..1, &arena);
-        let mut evaluator = Evaluator { batch, arguments: &job.arguments, zone: job.settings.zone.as_deref() };
-        for (_, value) in lookup_keys(&job.query.filter) {
+        let mut evaluator = job.evaluator(batch);
+        for (_, value) in &conditions.keys {
             let value = evaluator.evaluate(value, &[0]);
             if evaluator.batch.any_undecided() || value.is_null(0) {
                 return (!evaluator.batch.any_undecided()).then(Vec::new);
@@ -218,11 +260,9 @@ impl Directory {
             let file = self.kept_open.as_ref().or(reopened.as_ref())?;
             for &number in numbers {
                 let (entry, stretch) = (&self.entries[number], stretch_of(number));
-                let end =
-                    if number + 1 < stretch.entries_end { self.entries[number + 1].start } else { stretch.length };
-                room = room.checked_sub((end - entry.start).into())?;
+                room = room.checked_sub((entry.end - entry.start).into())?;
                 let text = file
-                    .read(stretch.offset + u64::from(entry.start)..stretch.offset + u64::from(end), &mut buffer)
+                    .read(stretch.offset + u64::from(entry.start)..stretch.offset + u64::from(entry.end), &mut buffer)
                     .ok()?;
                 excerpts.push(Excerpt {
                     view: view.clone(),

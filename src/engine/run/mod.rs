@@ -15,7 +15,7 @@ mod worker;
 
 pub use file::{FileView, file_constant};
 pub use job::{Inputs, Job, Observer, Query, Settings, Sharing, Sink, Table};
-pub use lookup::{Excerpt, LOOKUP_BYTES_PER_ROW, Lookup, lookup_keys};
+pub use lookup::{Conditions, Excerpt, LOOKUP_BYTES_PER_ROW, Lookup};
 pub use relay::Relay;
 pub use sample::{Extent, Sample};
 pub use scan::Scan;

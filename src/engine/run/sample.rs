@@ -10,7 +10,6 @@ use bumpalo::Bump;
 use super::file::{FileView, Identity, read_head};
 use super::job::{Inputs, Job};
 use super::spread::Spread;
-use crate::expr::Evaluator;
 use crate::options::TableOptions;
 use crate::scan::{Ending, Head, HeadReader, Index, Rules, guess_record_start};
 use crate::source::{self, PlainFile, Source, Stamp, Stream};
@@ -229,8 +228,7 @@ impl<'a> Sampler<'a> {
         for start in (0..runs).map(|nth| nth * step) {
             self.arena.reset();
             let batch = Batch::new(&window, start..found.min(start + run), &self.arena);
-            let mut evaluator =
-                Evaluator { batch, arguments: &self.job.arguments, zone: self.job.settings.zone.as_deref() };
+            let mut evaluator = self.job.evaluator(batch);
             let all = evaluator.batch.all_rows();
             let passed = self.job.query.filter.iter().fold(all, |rows, condition| evaluator.select(condition, rows));
             let decided = evaluator.batch.decided(all).len();

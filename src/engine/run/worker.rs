@@ -174,10 +174,9 @@ impl Worker {
     }
 
     pub fn scan_excerpt(&mut self, context: &Context, Excerpt { view, text, line }: &Excerpt) -> Output {
-        // Its first record is known to be a row, wherever in the file it stands.
+        // It is known to be a row, wherever in the file it stands.
         let rules = Rules { footer: 0, empty_rows: EmptyRows::Keep, ..view.layout.rules.clone() };
         self.index.build(text.text(), &rules, Ending::Final, 1);
-        self.index.truncate(1);
         let confirmed = Confirmed { text: text.text(), first_line: *line, error: None };
         let mut output = self.feed.take_window(context, view, &self.index, 0, Ok(Some(confirmed)), None);
         output.totals.bytes = text.text().len() as u64;
@@ -233,8 +232,7 @@ impl Feed {
             self.arena.reset();
             let rows = start..index.rows.len().min(start + BATCH_ROWS);
             let batch = Batch::new(&window, rows.clone(), &self.arena);
-            let mut evaluator =
-                Evaluator { batch, arguments: &context.job.arguments, zone: context.job.settings.zone.as_deref() };
+            let mut evaluator = context.job.evaluator(batch);
             survey.iter_mut().for_each(|survey| survey.prepare(&mut evaluator.batch));
             let leaving = match &context.job.observer {
                 Some(observer) => {
@@ -319,13 +317,5 @@ fn feed_batch<'a>(job: &Job, evaluator: &mut Evaluator<'_, 'a>, partial: Option<
         _ => {}
     }
 
-    let batch = &evaluator.batch;
-    if !batch.any_undecided() {
-        return rows;
-    }
-    let mut passed = rows.iter().peekable();
-    batch.keep(
-        batch.all_rows(),
-        batch.all_rows().iter().map(|row| passed.next_if_eq(&row).is_some() | batch.is_undecided(*row)),
-    )
+    evaluator.batch.with_undecided(rows)
 }

@@ -229,6 +229,15 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
         self.keep(&ALL_ROWS[..self.undecided.len()], self.undecided.iter().copied())
     }
 
+    /// The rows of `selection`, and all undecided ones.
+    pub fn with_undecided(&self, selection: Selection<'a>) -> Selection<'a> {
+        if !self.any_undecided() {
+            return selection;
+        }
+        let (all, mut selected) = (self.all_rows(), selection.iter().peekable());
+        self.keep(all, all.iter().map(|row| selected.next_if_eq(&row).is_some() | self.is_undecided(*row)))
+    }
+
     pub fn decided(&self, selection: Selection<'a>) -> Selection<'a> {
         if self.any_undecided() {
             self.keep(selection, selection.iter().map(|&row| !self.is_undecided(row)))

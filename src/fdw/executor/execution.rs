@@ -78,6 +78,7 @@ impl Execution {
     pub fn new(plan: Plan, table: ForeignTable, arguments: Vec<Node>, around: Surroundings) -> Self {
         let table = Rc::new(table);
         Self {
+            lookup: Lookup::new(arguments.iter().map(|node| node.varies_between_scans()).collect()),
             arguments: Arguments::new(arguments, &plan.roles),
             filter: Conditions::new(&plan.nodes(&plan.filter)),
             file_filter: FileFilter::new(&table, &plan.nodes(&plan.file_filter), around.memory),
@@ -91,7 +92,6 @@ impl Execution {
             ready: 0..0,
             statistics: Statistics::default(),
             team: Team::Alone,
-            lookup: Lookup::default(),
         }
     }
 

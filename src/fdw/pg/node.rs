@@ -174,6 +174,14 @@ impl Node {
         ])
     }
 
+    /// Whether it holds a value from another part of the plan, which a rescan may find changed.
+    pub fn varies_between_scans(self) -> bool {
+        self.search(|node| match node.kind() {
+            Kind::Param(param) if param.paramkind == pg_sys::ParamKind::PARAM_EXEC => Visit::Found,
+            _ => Visit::Children,
+        })
+    }
+
     pub fn vars(self) -> Vec<&'static pg_sys::Var> {
         let mut vars = Vec::new();
         self.search(|node| {

@@ -1,13 +1,12 @@
 //! What is decided about one table in one query.
 
-use csvfdw_engine::expr::Expr;
 use csvfdw_engine::options::OnError;
-use csvfdw_engine::run::{LOOKUP_BYTES_PER_ROW, Query, Sink, lookup_keys};
+use csvfdw_engine::run::{Conditions, LOOKUP_BYTES_PER_ROW, Query, Sink};
 use csvfdw_engine::sink::TopN;
-use pgrx::pg_sys::{CmdType, LimitOption, NodeTag, ParamKind};
+use pgrx::pg_sys::{CmdType, LimitOption};
 
 use super::size::Size;
-use crate::pg::node::{Kind, Node, Visit};
+use crate::pg::node::Node;
 use crate::pg::planning::Planning;
 use crate::plan::{Plan, Role};
 use crate::pushdown::{Filter, Ordering, Refusal, Translator, push_top_n, split_conditions};
@@ -75,13 +74,9 @@ impl Relation {
 
     /// Whether it is a subquery's scan that will look up rows by a value from outside, as it is repeated.
     pub fn is_looked_up(&self, planning: Planning) -> bool {
-        let is_from_outside = |node: Node| match node.kind() {
-            Kind::Param(param) if param.paramkind == ParamKind::PARAM_EXEC => Visit::Found,
-            _ => Visit::Children,
-        };
-        let varies = |part: &Expr| matches!(*part, Expr::Argument(number, _) if self.arguments[number].0.search(is_from_outside));
+        let varying: Vec<_> = self.arguments.iter().map(|(node, _)| node.varies_between_scans()).collect();
         planning.info().query_level > 1
-            && lookup_keys(&self.filter.exprs).iter().any(|(_, value)| value.any(varies))
+            && !Conditions::new(&self.filter.exprs, &varying).keys.is_empty()
             && self.size.extent.is_some()
             && self.size.streamed_bytes == 0.0
             && self.size.tuples * LOOKUP_BYTES_PER_ROW as f64 <= settings::memory_limit() as f64
@@ -91,7 +86,7 @@ impl Relation {
     pub fn may_be_shared(&self, planning: Planning) -> bool {
         let is_one_stream = self.files() == 1 && self.size.streamed_bytes > 0.0;
         // The leader chooses the files once, for all rescans.
-        let files_vary = self.filter.for_files.iter().any(|condition| condition.contains(&[NodeTag::T_Param]));
+        let files_vary = self.filter.for_files.iter().any(|condition| condition.varies_between_scans());
         let is_short = self.top.is_some() || planning.is_only_input() && planning.stops_early();
         let rel = planning.rel();
         rel.consider_parallel && rel.lateral_relids.is_null() && !is_one_stream && !files_vary && !is_short
