@@ -18,7 +18,7 @@ const COST_PER_RETURNED_ROW: f64 = 0.5;
 const COST_PER_LOOKED_UP_ROW: f64 = 60.0;
 /// Threads scan while the backend works on earlier rows, which a sum of costs does not show. So a scan that
 /// processes share is charged this much more, and wins only if there is much work above it.
-const PROCESS_HANDICAP: f64 = 1.4;
+const PROCESS_HANDICAP: f64 = 1.6;
 /// Less text than this does not keep another thread busy.
 const BYTES_PER_THREAD: f64 = 1e6;
 

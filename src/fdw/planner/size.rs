@@ -5,12 +5,14 @@ use std::sync::Arc;
 use csvfdw_engine::run::{Extent, Job, Query, Sample, Sink, Spread};
 use csvfdw_engine::source;
 use csvfdw_engine::value::Type;
+use pgrx::pg_sys::NodeTag;
 
 use crate::pg::eval::Constant;
 use crate::pg::node::Node;
 use crate::pg::planning::Planning;
 use crate::pg::zone::TimeZone;
 use crate::pg::{self, statistics};
+use crate::plan::Role;
 use crate::pushdown::{Filter, Translator};
 use crate::settings;
 use crate::table::ForeignTable;
@@ -130,8 +132,10 @@ fn sampling_job(planning: Planning, table: &ForeignTable, extent: &Extent) -> (J
     // An estimate must not tell of rows that security conditions hide.
     for &(condition, _) in conditions.iter().filter(|&&(_, may_go_early)| may_go_early) {
         let expr = translator.translate(condition).ok();
-        let known = |&(node, role): &(Node, crate::plan::Role)| {
-            let constant = Constant::of(planning.estimated_value(node))?;
+        // An arm that no row reaches must not raise an error here.
+        let has_arms = condition.contains(&[NodeTag::T_CaseExpr, NodeTag::T_CoalesceExpr]);
+        let known = |&(node, role): &(Node, Role)| {
+            let constant = Constant::of(if has_arms { node } else { planning.estimated_value(node) })?;
             Some(role.argument(|| constant.value(), || constant.values()))
         };
         let more = expr.as_ref().and_then(|_| translator.arguments[arguments.len()..].iter().map(known).collect());
