@@ -22,6 +22,17 @@ const PROCESS_HANDICAP: f64 = 1.6;
 /// Less text than this does not keep another thread busy.
 const BYTES_PER_THREAD: f64 = 1e6;
 
+/// Who runs a scan.
+#[derive(Clone, Copy)]
+pub enum Crew {
+    /// The backend, with its threads.
+    Threads,
+    /// Each process of a parallel query, in full and with one thread.
+    EachProcess,
+    /// This many workers and the leader, between them.
+    Workers(usize),
+}
+
 pub struct Costs {
     /// For each process.
     pub rows: f64,
@@ -34,6 +45,10 @@ fn tuple_cost() -> f64 {
     unsafe { pg_sys::cpu_tuple_cost }
 }
 
+pub fn threads(relation: &Relation) -> f64 {
+    (relation.size.text_bytes / BYTES_PER_THREAD).clamp(1.0, settings::max_threads() as f64)
+}
+
 /// The engine's work, if it converts this many values of each row that passes, when `hands` share it.
 fn of_scanning(relation: &Relation, values_per_row: usize, hands: f64) -> f64 {
     let (size, files) = (&relation.size, relation.files() as f64);
@@ -43,23 +58,25 @@ fn of_scanning(relation: &Relation, values_per_row: usize, hands: f64) -> f64 {
     tuple_cost() * (COST_OF_OPENING + shared / hands + unpacking / hands.min(files))
 }
 
-/// The same for one process, with its threads.
-fn of_scanning_alone(planning: Planning, relation: &Relation, values_per_row: usize) -> f64 {
-    let threads = (relation.size.text_bytes / BYTES_PER_THREAD).clamp(1.0, settings::max_threads() as f64);
+/// The same for one process, which may look rows up instead.
+fn of_scanning_alone(planning: Planning, relation: &Relation, values_per_row: usize, threads: f64) -> f64 {
     let scanning = of_scanning(relation, values_per_row, threads);
     let looking_up = tuple_cost() * (COST_OF_OPENING + relation.size.returned * COST_PER_LOOKED_UP_ROW);
     if relation.is_looked_up(planning) { scanning.min(looking_up) } else { scanning }
 }
 
-/// Of a scan that returns rows, shared with this many workers.
-pub fn of_rows(planning: Planning, relation: &Relation, workers: usize) -> Costs {
+/// Of a scan that returns rows.
+pub fn of_rows(planning: Planning, relation: &Relation, crew: Crew) -> Costs {
     let local: Vec<_> = relation.filter.local.iter().map(|&(condition, _)| condition).collect();
     let (local, outputs) = (planning.cost_of(&local), planning.outputs());
     let (values, target) = (outputs.len() + relation.filter.local.len(), planning.cost_of(&outputs));
-    let processes = if workers == 0 { 1.0 } else { parallel_divisor(workers) };
-    let scanning = match workers {
-        0 => of_scanning_alone(planning, relation, values),
-        _ => of_scanning(relation, values, (workers + usize::from(leader_takes_part())) as f64) * PROCESS_HANDICAP,
+    let (scanning, processes) = match crew {
+        Crew::Threads => (of_scanning_alone(planning, relation, values, threads(relation)), 1.0),
+        Crew::EachProcess => (of_scanning_alone(planning, relation, values, 1.0), 1.0),
+        Crew::Workers(workers) => {
+            let hands = (workers + usize::from(leader_takes_part())) as f64;
+            (of_scanning(relation, values, hands) * PROCESS_HANDICAP, parallel_divisor(workers))
+        }
     };
     let returning = relation.size.returned * (tuple_cost() * COST_PER_RETURNED_ROW + local.per_tuple)
         + relation.size.rows * target.per_tuple;
@@ -73,7 +90,7 @@ pub fn of_rows(planning: Planning, relation: &Relation, workers: usize) -> Costs
 
 /// The cost of the first group, and of all.
 pub fn of_groups(planning: Planning, relation: &Relation, values_per_row: usize, groups: f64) -> (f64, f64) {
-    let startup = of_scanning_alone(planning, relation, values_per_row);
+    let startup = of_scanning_alone(planning, relation, values_per_row, threads(relation));
     (startup, startup + groups * tuple_cost())
 }
 

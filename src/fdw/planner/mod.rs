@@ -11,6 +11,7 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, List, Oid, PlannerInfo, RelOptInfo, UpperRelationKind};
 
+use self::cost::Crew;
 use self::relation::Relation;
 use crate::pg::node::{Kind, Node, items, list};
 use crate::pg::planning::{Planning, restrictions};
@@ -63,16 +64,21 @@ pub unsafe extern "C-unwind" fn get_paths(root: *mut PlannerInfo, rel: *mut RelO
     unsafe {
         guard(|| {
             let (planning, relation) = (Planning::new(root, rel), &*relation(rel).expect("sized before"));
-            let path = |workers| {
+            let path = |crew| {
                 let cost::Costs { rows, startup: startup_cost, total: total_cost } =
-                    cost::of_rows(planning, relation, workers);
+                    cost::of_rows(planning, relation, crew);
                 let (target, private) = (null_mut(), null_mut());
                 version::scan_path(root, PathParts { rel, target, rows, startup_cost, total_cost, private })
             };
-            pg_sys::add_path(rel, path(0));
+            let threaded = path(Crew::Threads);
+            if (*threaded).parallel_safe && cost::threads(relation) > 1.0 {
+                (*threaded).parallel_safe = false;
+                pg_sys::add_path(rel, path(Crew::EachProcess));
+            }
+            pg_sys::add_path(rel, threaded);
             let workers = if relation.may_be_shared(planning) { cost::workers(planning, relation) } else { 0 };
             if workers > 0 {
-                let shared = path(workers);
+                let shared = path(Crew::Workers(workers));
                 ((*shared).parallel_aware, (*shared).parallel_workers) = (true, workers as i32);
                 pg_sys::add_partial_path(rel, shared);
             }
