@@ -133,7 +133,8 @@ def test_defaults_and_who_may_change_them(db, path):
     for name in ("filter_pushdown", "aggregate_pushdown", "topn_pushdown", "summaries"):
         assert settings[f"enable_{name}"] == ("on", "user")
     assert 1 <= int(settings["max_threads"][0]) <= 8
-    assert (settings["instruction_set"][0], settings["chunk_size"][0]) == ("auto", "262144")
+    assert db.value("SHOW csvfdw.instruction_set") == "auto"
+    assert db.value("SHOW csvfdw.chunk_size") == "262144"
 
 
 @pytest.mark.parametrize(

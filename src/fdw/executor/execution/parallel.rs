@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use csvfdw_engine::run::{Inputs, Sharing};
 use csvfdw_engine::source::{self, Pin, Source};
+use csvfdw_engine::value::Column;
 use pgrx::pg_sys::{self, ForeignScanState, ParallelContext};
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +77,10 @@ impl Execution {
     pub(super) fn first_fault(&mut self, met: Failure) -> Failure {
         let is_in_data =
             met.error.line.is_some() && ["22", "23"].iter().any(|class| met.error.sqlstate.starts_with(class));
-        if !is_in_data || !matches!(std::mem::take(&mut self.team), Team::Joined(_)) {
+        // A domain's check may run any code, and fail with locks held that only the abort releases.
+        let is_domain = |column: &Column| column.is_domain && met.error.column.as_ref() == Some(&column.name);
+        let may_go_on = is_in_data && !self.table.engine.columns.iter().any(is_domain);
+        if !may_go_on || !matches!(std::mem::take(&mut self.team), Team::Joined(_)) {
             return met;
         }
         // PostgreSQL's own report does not outlive the row.
