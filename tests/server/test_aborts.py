@@ -80,7 +80,7 @@ def test_disconnect_with_a_scan_open(db, connect):
 def test_abort_in_a_parallel_worker(db, admin, cleanup, query, sqlstate):
     endless_table(db, admin, cleanup)
     force = "debug_parallel_query" if db.version >= 16 else "force_parallel_mode"
-    with db.settings({force: True}):
+    with db.settings({force: True, "csvfdw.max_threads": 1}):
         assert db.explain(query).nodes("Gather")
         timeout = "500" if sqlstate == CANCELLED else "0"
         scan = in_background(db.error, f"SET LOCAL statement_timeout = {timeout}; {query}")
