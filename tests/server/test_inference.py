@@ -113,6 +113,27 @@ def test_given_options_and_types(db):
     assert db.rows("TABLE t") == [("501", "1000.0", "2024-01-02"), ("7", None, None)]
 
 
+def test_a_given_type_that_does_not_fit_makes_no_table(db):
+    path = db.write("a.csv", "n,host\n1,10.0.0.1\n2.5,nowhere\n")
+    for column, type_ in [("n", "int"), ("host", "inet")]:
+        Fault("22P02", 3, column).check(db.error(call(path, types={column: type_})), path)
+    assert tables(db) == []
+
+
+def test_import_names_the_table_to_leave_out(db):
+    db.write("good.csv", "a\n1\n")
+    db.write("No Rows.csv", "")
+    assert "EXCEPT (no_rows)" in db.error(import_sql(db)).hint
+    db.run(import_sql(db, "EXCEPT (no_rows)"))
+    assert tables(db) == ["good"]
+
+
+def test_joined_files_read_without_their_headers(db):
+    db.run(call(db.write("a.csv", "Day,Sum\n2024-01-02,$1.50\nDay,Sum\n2024-01-03,($2.00)\n")))
+    assert [notice.message for notice in db.notices] == ["left out 1 line repeating the header"]
+    assert db.rows("TABLE t") == [("2024-01-02", "1.50"), ("2024-01-03", "-2.00")]
+
+
 @pytest.mark.parametrize(
     ("arguments", "sqlstate"),
     [

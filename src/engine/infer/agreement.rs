@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::Notice;
+use super::footer::Footer;
 use super::outline::Outline;
 use super::request::{Options, Request};
 use super::sample::Sampler;
-use super::{Notice, footer};
 use crate::error::{BAD_FILE_FORMAT, Error, LIMIT_EXCEEDED};
 use crate::options::TableOptions;
 use crate::scan::DELIMITERS;
@@ -21,6 +22,8 @@ pub struct Agreement {
     pub notices: Vec<Notice>,
     /// The different headers, in the order of the files. Empty if the files have none.
     pub headers: Vec<Vec<String>>,
+    /// The last file's header as it is written, if it has several names.
+    pub header_line: Option<String>,
     /// The number of fields in files without a header.
     pub width: usize,
     pub delimiters: Vec<u8>,
@@ -37,6 +40,7 @@ struct Tally {
     title_lines: Option<(u64, u64)>,
     subheaders: Option<usize>,
     footer: Option<usize>,
+    may_keep_footer: bool,
     empty_files: usize,
     has_backslash_nulls: bool,
     has_quoted_fields: bool,
@@ -45,10 +49,17 @@ struct Tally {
 }
 
 impl Agreement {
-    pub fn reach(request: &Request, mut options: Options, paths: &[PathBuf], unpack: bool) -> Result<Self, Error> {
+    pub fn reach(request: &Request, mut options: Options, paths: &[PathBuf]) -> Result<Self, Error> {
         let (mut tally, parsed) = (Tally::default(), options.of_table()?);
         for path in paths {
             let mut sampler = Sampler::open(path, &parsed, &request.settings)?;
+            if let Some(kind) = markup(&sampler.text).filter(|_| !options.has("header")) {
+                return Err(Error::new(
+                    "42809",
+                    format!("file \"{}\" looks like {kind}, not CSV text", path.display()),
+                )
+                .hint("Export the data as CSV. If it is CSV after all, set header to 'true' or 'false'."));
+            }
             let is_like_latest = |(outline, top): &(Outline, Vec<u8>)| {
                 outline.header.is_some() && top.ends_with(b"\n") && sampler.text.starts_with(top)
             };
@@ -59,14 +70,14 @@ impl Agreement {
                     continue;
                 };
                 if outline.is_single_quoted && options.decide("quote", '\'') {
-                    return Self::reach(request, options, paths, unpack);
+                    return Self::reach(request, options, paths);
                 }
                 tally.add(&outline, path)?;
                 let top = sample.text.text()[..outline.length].to_vec();
                 tally.latest = Some((outline, top));
             }
             if !options.has("skip_footer") && !parsed.growing {
-                tally.add_footer(sampler, &parsed, unpack)?;
+                tally.add_footer(sampler, &parsed)?;
             }
         }
         tally.conclude(options, &paths[0])
@@ -103,9 +114,10 @@ impl Tally {
         Ok(())
     }
 
-    fn add_footer(&mut self, sampler: Sampler, options: &TableOptions, unpack: bool) -> Result<(), Error> {
+    fn add_footer(&mut self, sampler: Sampler, options: &TableOptions) -> Result<(), Error> {
         if let Some((outline, _)) = self.latest.as_ref().filter(|_| self.footer != Some(0)) {
-            let records = sampler.end(unpack)?.map_or(0, |end| footer::count(&end, outline, options));
+            let Footer { records, may_follow_total } = Footer::of(&sampler.end()?, outline, options);
+            self.may_keep_footer |= may_follow_total || self.footer.is_some_and(|others| others != records);
             self.footer = Some(self.footer.unwrap_or(usize::MAX).min(records));
         }
         Ok(())
@@ -161,6 +173,12 @@ impl Tally {
                 );
             }
         }
+        if self.may_keep_footer {
+            tell(
+                "a last row may be a total or a footer, and is kept".into(),
+                "To leave it out, set skip_footer to the number of records that end every file.",
+            );
+        }
         if self.empty_files > 0 && options.decide("allow_empty", true) {
             tell(
                 format!("found {}", counted(self.empty_files, "empty file")),
@@ -171,12 +189,22 @@ impl Tally {
             options.decide("null", "\\N");
         }
         let Self { headers, delimiters, has_quoted_fields, .. } = self;
-        Ok(Agreement { options, notices, headers, width: outline.width, delimiters, has_quoted_fields })
+        let header_line = outline.header_line.filter(|_| outline.width > 1);
+        Ok(Agreement { options, notices, headers, header_line, width: outline.width, delimiters, has_quoted_fields })
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Text that is often saved under a CSV file's name, and would pass for a table of one column.
+fn markup(text: &[u8]) -> Option<&'static str> {
+    let openings = [("<!doctype html", "HTML"), ("<html", "HTML"), ("<?xml", "XML"), ("{\"", "JSON"), ("[{", "JSON")];
+    let opens = |opening: &str| {
+        text.trim_ascii_start().get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening.as_bytes()))
+    };
+    openings.into_iter().find(|(opening, _)| opens(opening)).map(|(_, kind)| kind)
 }
 
 pub fn too_many_columns() -> Error {

@@ -11,8 +11,6 @@ use crate::scan::{TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Amendment {
     BackslashEscapes,
-    /// The end of a long stream is not looked at otherwise, as that means unpacking it twice.
-    StreamFooter,
     Comments,
     QuotesAreData,
     DelimiterAfterRows,
@@ -30,7 +28,6 @@ impl Amendment {
         let is_about_fields = error.sqlstate == BAD_FILE_FORMAT && !is_about_quotes;
         let applies = match self {
             BackslashEscapes => (is_about_quotes || is_about_fields) && options.decide("escape", '\\'),
-            StreamFooter => is_about_fields && !options.has("skip_footer"),
             Comments => is_about_fields && options.decide("comment", '#'),
             QuotesAreData => is_about_quotes && !options.has("escape") && options.decide("quote", ""),
             DelimiterAfterRows => is_about_fields && options.decide("ragged_rows", "fit"),
@@ -44,13 +41,13 @@ impl Amendment {
     fn holds(self, request: &Request, attempt: &Attempt, paths: &[PathBuf], mended: &Error) -> bool {
         let Attempt { agreement, columns, survey } = attempt;
         match self {
-            BackslashEscapes | StreamFooter | EmptyRows => true,
+            BackslashEscapes | EmptyRows => true,
             // A line that starts with # but has the fields of a row may be one.
             Comments => {
                 let mut options = agreement.options.clone();
                 options.table.retain(|(name, _)| name != "comment");
                 options.decide("on_error", "ignore");
-                Survey::take(request, &options, columns, paths).is_ok_and(|all| all.rows == survey.rows)
+                Survey::take(request, &options, columns, paths, None).is_ok_and(|all| all.rows == survey.rows)
             }
             // Among commas and semicolons quoting is the rule, so a broken quote is damage.
             QuotesAreData => {
@@ -68,7 +65,7 @@ impl Amendment {
 
     fn notice(self) -> Option<Notice> {
         let (message, hint) = match self {
-            BackslashEscapes | StreamFooter => return None,
+            BackslashEscapes => return None,
             Comments => ("lines that start with # are left out", "The option comment says so."),
             QuotesAreData => ("quotes are read as data", "If they do enclose fields, the file is damaged."),
             EmptyRows => ("lines of bare delimiters are left out", "The option empty_rows says so."),
@@ -87,27 +84,20 @@ impl Amendment {
 
 /// Fails with the fault that the best reading of the files runs into.
 pub fn first_that_reads(request: &Request, mut options: Options, paths: &[PathBuf]) -> Result<Attempt, Error> {
-    let mut error = match Attempt::make(request, options.clone(), paths, &[]) {
+    let mut error = match Attempt::make(request, options.clone(), paths) {
         Err(error) if error.line.is_some() => error,
         outcome => return outcome,
     };
-    let mut adopted = Vec::new();
-    for amendment in
-        [BackslashEscapes, StreamFooter, Comments, QuotesAreData, DelimiterAfterRows, DelimiterAfterHeader, EmptyRows]
-    {
+    for amendment in [BackslashEscapes, Comments, QuotesAreData, DelimiterAfterRows, DelimiterAfterHeader, EmptyRows] {
         let Some(amended) = amendment.applied(options.clone(), &error) else { continue };
-        let tried = [&adopted[..], &[amendment]].concat();
-        match Attempt::make(request, amended.clone(), paths, &tried) {
+        match Attempt::make(request, amended.clone(), paths) {
             Ok(mut attempt) if amendment.holds(request, &attempt, paths, &error) => {
                 attempt.agreement.notices.extend(amendment.notice());
                 return Ok(attempt);
             }
-            // These two need no proof, so they can stay while others are tried. Files are read in sorted order.
-            Err(later)
-                if matches!(amendment, BackslashEscapes | StreamFooter)
-                    && (&later.file, later.line) > (&error.file, error.line) =>
-            {
-                (options, error, adopted) = (amended, later, tried);
+            // This one needs no proof, so it can stay while others are tried. Files are read in sorted order.
+            Err(later) if amendment == BackslashEscapes && (&later.file, later.line) > (&error.file, error.line) => {
+                (options, error) = (amended, later);
             }
             _ => {}
         }

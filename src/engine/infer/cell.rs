@@ -22,7 +22,7 @@ impl Kind {
         }
         let bare =
             CURRENCIES.iter().fold(cell, |cell, symbol| cell.trim_start_matches(symbol).trim_end_matches(symbol));
-        let unsigned = bare.trim_matches(['+', '-', ' ', '%']);
+        let unsigned = bare.trim_matches(['+', '-', '−', ' ', '%']);
         let digits = cell.bytes().filter(u8::is_ascii_digit).count();
         let letters = cell.chars().filter(|c| c.is_alphabetic()).count();
         let is_grouped = || unsigned.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c));

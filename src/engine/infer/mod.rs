@@ -15,6 +15,7 @@ mod footer;
 mod names;
 mod outline;
 mod profile;
+mod repeated_header;
 mod request;
 mod sample;
 mod survey;
@@ -30,7 +31,6 @@ pub use request::{GivenType, Request};
 use crate::error::Error;
 use crate::source;
 use agreement::Agreement;
-use amendment::Amendment;
 use request::Options;
 use survey::Survey;
 
@@ -47,6 +47,8 @@ pub struct DescribedColumn {
     pub name: String,
     /// As SQL.
     pub type_name: String,
+    /// The user chose the type, so nothing has proved that it reads every value.
+    pub is_type_given: bool,
     pub options: Vec<(String, String)>,
 }
 
@@ -69,7 +71,8 @@ pub fn infer(request: &Request) -> Result<Description, Error> {
         return Err(Error::new("58P01", format!("no file matches \"{}\"", request.path))
             .hint("Paths are the database server's, not the client's. Inference needs at least one file."));
     }
-    let Attempt { mut agreement, columns, survey } = amendment::first_that_reads(request, options, &paths)?;
+    let attempt = amendment::first_that_reads(request, options, &paths)?;
+    let Attempt { mut agreement, columns, survey } = repeated_header::leave_out(request, attempt, &paths);
     let columns = verdict::describe(request, &mut agreement, columns, &survey)?;
     Ok(Description { options: agreement.options.table, columns, notices: agreement.notices })
 }
@@ -82,10 +85,10 @@ struct Attempt {
 }
 
 impl Attempt {
-    fn make(request: &Request, options: Options, paths: &[PathBuf], amendments: &[Amendment]) -> Result<Self, Error> {
-        let mut agreement = Agreement::reach(request, options, paths, amendments.contains(&Amendment::StreamFooter))?;
+    fn make(request: &Request, options: Options, paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut agreement = Agreement::reach(request, options, paths)?;
         let columns = columns::unite(request, &mut agreement)?;
-        let survey = Survey::take(request, &agreement.options, &columns, paths)?;
+        let survey = Survey::take(request, &agreement.options, &columns, paths, agreement.header_line.as_deref())?;
         Ok(Self { agreement, columns, survey })
     }
 }

@@ -16,6 +16,8 @@ pub struct Outline {
     pub title_lines: u64,
     /// `None` if the first record is a row.
     pub header: Option<Vec<String>>,
+    /// The header as the file has it.
+    pub header_line: Option<String>,
     pub width: usize,
     /// Records of units or of sub-questions, below the header.
     pub subheaders: usize,
@@ -46,6 +48,7 @@ impl Outline {
             delimiter,
             title_lines: if titles > 0 { first.lines_before } else { 0 },
             header: has_header.then(|| first.cells.clone()),
+            header_line: has_header.then(|| first.raw.clone()),
             width: first.cells.len(),
             subheaders,
             length: records[titles + subheaders].end,
@@ -125,7 +128,8 @@ fn named_value_columns(record: &Record, rows: &[Record]) -> usize {
 /// A copy of the whole record does not count, as joined files repeat their header.
 fn recurs(record: &Record, rows: &[Record], column: usize) -> bool {
     let cell = record.cells.get(column).filter(|cell| !cell.trim().is_empty());
-    cell.is_some() && rows.iter().any(|row| row.cells.get(column) == cell && row.cells != record.cells)
+    let is_copy = |row: &Record| row.cells == record.cells || row.raw.strip_prefix('\u{feff}') == Some(&record.raw);
+    cell.is_some() && rows.iter().any(|row| row.cells.get(column) == cell && !is_copy(row))
 }
 
 fn is_header(record: &Record, rows: &[Record]) -> bool {
@@ -165,16 +169,18 @@ fn count_subheaders(below: &[Record]) -> usize {
     }
     let is_subheader = |record: &Record| {
         let (lacks_key, keyed_by_value) = (record.cells[0].trim().is_empty(), Kind::of_column(rows, 0).is_some());
+        let alone_lacks_key = lacks_key && keyed_by_value && cells(rows, 0).all(|key| !key.trim().is_empty());
         // Survey tools write "Response" below each plain question.
-        let is_of_survey = || {
-            lacks_key
-                && keyed_by_value
-                && record.filled() > 1
-                && cells(rows, 0).all(|key| !key.trim().is_empty())
-                && record.cells.iter().any(|cell| cell.ends_with("Response"))
+        let is_of_survey = || record.filled() > 1 && record.cells.iter().any(|cell| cell.ends_with("Response"));
+        let has_only_units = || {
+            let is_unit = |(column, cell): (usize, &String)| {
+                cell.trim().is_empty() || Kind::of_column(rows, column) == Some(Kind::Number)
+            };
+            names_values(record, rows) && record.cells.iter().enumerate().all(is_unit)
         };
         record.cells.len() == rows[0].cells.len()
-            && ((lacks_key || keyed_by_value) && named_value_columns(record, rows) > 1 || is_of_survey())
+            && ((lacks_key || keyed_by_value) && named_value_columns(record, rows) > 1
+                || alone_lacks_key && (is_of_survey() || has_only_units()))
     };
     if subheaders.iter().all(is_subheader) { count } else { 0 }
 }

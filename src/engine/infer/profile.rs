@@ -1,17 +1,20 @@
 //! What is known of one column: the candidates that have read all its values so far.
 
+use std::collections::BTreeSet;
+
 use bumpalo::Bump;
 
 use super::appearance::{self, Clocks};
 use super::candidates::{Candidate, Candidates, Family, Set};
 use super::cell::is_true_or_false;
+use crate::error::printable;
 use crate::text::Text;
 use crate::value::Type;
 
 /// Texts that mean NULL among values of another type. None has a digit.
-pub const MARKERS: [&str; 27] = [
+pub const MARKERS: [&str; 29] = [
     "NA", "N/A", "n/a", "na", "N.A.", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "(null)",
-    "None", "none", "nil", "\\N", "-", "--", "---", "–", "—", "?", ".", "..",
+    "None", "none", "nil", "\\N", "-", "--", "---", "–", "—", "?", ".", "..", ":", "NaT",
 ];
 
 pub fn marker_number(text: &[u8]) -> Option<usize> {
@@ -23,26 +26,36 @@ pub struct Profile {
     pub alive: Set,
     /// A bit for each of the [`MARKERS`] seen.
     markers: u32,
+    /// Those seen with spaces around them, which the reader matches as they stand.
+    padded_markers: BTreeSet<String>,
     pub has_values: bool,
     pub clocks: Clocks,
 }
 
 impl Profile {
     pub fn new(candidates: &Candidates) -> Self {
-        Self { alive: candidates.all(), markers: 0, has_values: false, clocks: Clocks::default() }
+        Self {
+            alive: candidates.all(),
+            markers: 0,
+            padded_markers: BTreeSet::new(),
+            has_values: false,
+            clocks: Clocks::default(),
+        }
     }
 
     pub fn is_text(&self) -> bool {
         self.alive == 0
     }
 
-    pub fn markers(&self) -> Vec<&'static str> {
-        (0..MARKERS.len()).filter(|nth| self.markers >> nth & 1 == 1).map(|nth| MARKERS[nth]).collect()
+    pub fn markers(&self) -> Vec<&str> {
+        let bare = (0..MARKERS.len()).filter(|nth| self.markers >> nth & 1 == 1).map(|nth| MARKERS[nth]);
+        bare.chain(self.padded_markers.iter().map(String::as_str)).collect()
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.alive &= other.alive;
         self.markers |= other.markers;
+        self.padded_markers.extend(other.padded_markers.iter().cloned());
         self.has_values |= other.has_values;
         self.clocks.merge(other.clocks);
     }
@@ -90,14 +103,23 @@ impl Profile {
         for (at, &text) in texts.iter().enumerate() {
             let mut is_value = !nulls.is_some_and(|nulls| nulls[at]);
             if is_value & !has_early_digit(&text) {
-                let marker = marker_number(&text);
-                self.markers |= marker.map_or(0, |nth| 1 << nth);
-                is_value = marker.is_none() && !text.trim_spaces().is_empty();
+                is_value = !text.trim_spaces().is_empty() && !self.note_marker(text);
             }
             values[count] = text;
             count += usize::from(is_value);
         }
         &values[..count]
+    }
+
+    /// Whether the text is a marker.
+    fn note_marker(&mut self, text: Text) -> bool {
+        const WIDEST_PADDED: usize = 40;
+        match marker_number(&text.trim_spaces()).filter(|_| text.len() <= WIDEST_PADDED) {
+            Some(nth) if MARKERS[nth].len() == text.len() => self.markers |= 1 << nth,
+            Some(_) => drop(self.padded_markers.insert(printable(&text))),
+            None => return false,
+        }
+        true
     }
 
     /// Whether values that parse are also meant as this family, and lose nothing by it.

@@ -85,16 +85,12 @@ impl Sampler {
         Ok(Sample::new(&self.text, if self.ended { Ending::Final } else { Ending::More }))
     }
 
-    /// The last lines, or `None` if they are at the end of a long stream that is not to be unpacked.
-    pub fn end(mut self, unpack: bool) -> Result<Option<Sample>, Error> {
-        match &self.source {
-            Source::Stream(_) if !self.ended && !unpack => return Ok(None),
-            Source::Stream(_) => {}
-            Source::File(file) => {
-                let near_end = (file.range().end - file.range().start).saturating_sub(PORTION as u64);
-                if near_end > self.offset {
-                    (self.offset, self.text) = (near_end, Vec::new());
-                }
+    /// The last lines. A stream is read through to reach them.
+    pub fn end(mut self) -> Result<Sample, Error> {
+        if let Source::File(file) = &self.source {
+            let near_end = (file.range().end - file.range().start).saturating_sub(PORTION as u64);
+            if near_end > self.offset {
+                (self.offset, self.text) = (near_end, Vec::new());
             }
         }
         while !self.ended {
@@ -105,7 +101,7 @@ impl Sampler {
             Some(cut) => find_line_end(&self.text[cut..]).map_or(self.text.len(), |at| cut + at),
             None => 0,
         };
-        Ok(Some(Sample::new(&self.text[start..], Ending::Final)))
+        Ok(Sample::new(&self.text[start..], Ending::Final))
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Survey {
     pub candidates: Arc<Candidates>,
     pub profiles: Vec<Profile>,
     pub rows: usize,
+    /// How many of those repeat the header.
+    pub header_copies: usize,
     /// Whether every row has one field too many, and nothing in it.
     pub all_rows_end_in_delimiter: bool,
     pub all_rows_lack_last_field: bool,
@@ -26,12 +28,19 @@ pub struct Survey {
 
 struct Surveyor {
     blank: Survey,
+    header_line: Option<String>,
     /// A thread takes one for each batch and puts it back.
     parts: Mutex<Vec<Survey>>,
 }
 
 impl Survey {
-    pub fn take(request: &Request, options: &Options, fields: &[Field], paths: &[PathBuf]) -> Result<Self, Error> {
+    pub fn take(
+        request: &Request,
+        options: &Options,
+        fields: &[Field],
+        paths: &[PathBuf],
+        header_line: Option<&str>,
+    ) -> Result<Self, Error> {
         let column = |field: &Field| {
             // Any type but text, so that a NULL marker counts within quotes too.
             let (name, base_type) = (field.name.clone(), Some(Type::Int8));
@@ -53,9 +62,11 @@ impl Survey {
                 candidates,
                 profiles,
                 rows: 0,
+                header_copies: 0,
                 all_rows_end_in_delimiter: true,
                 all_rows_lack_last_field: true,
             },
+            header_line: header_line.map(str::to_owned),
             parts: Mutex::default(),
         });
         let query = Query { filter: Vec::new(), sink: Sink::Rows { columns: (0..fields.len()).collect(), top: None } };
@@ -70,6 +81,7 @@ impl Survey {
     fn merged(mut self, other: &Self) -> Self {
         self.profiles.iter_mut().zip(&other.profiles).for_each(|(profile, other)| profile.merge(other));
         self.rows += other.rows;
+        self.header_copies += other.header_copies;
         self.all_rows_end_in_delimiter &= other.all_rows_end_in_delimiter;
         self.all_rows_lack_last_field &= other.all_rows_lack_last_field;
         self
@@ -91,6 +103,13 @@ impl Observer for Surveyor {
         let is_long = |&row: &Row| row.fields as usize == width + 1 && index.field(text, row, width).is_empty();
         part.all_rows_end_in_delimiter &= rows.iter().all(is_long);
         part.all_rows_lack_last_field &= rows.iter().all(|row| row.fields as usize + 1 == width);
+        if let Some(header) = self.header_line.as_deref().map(str::as_bytes) {
+            let is_copy = |&&row: &&Row| {
+                let line = &text[index.bytes(row)];
+                line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line) == header
+            };
+            part.header_copies += rows.iter().filter(is_copy).count();
+        }
         part.rows += batch.rows.len();
         lock(&self.parts).push(part);
     }

@@ -133,6 +133,7 @@ fn titles_and_headers() {
         ("land,2019,2020\nx,1,2\n", "land text, _2019 bigint, _2020 bigint"),
         ("land,2020-01-01\nx,1\n", "land text, _2020_01_01 bigint"),
         ("t,v\ns,m/s\n1,2\n3,4\n5,6\n", "t bigint, v bigint | skip_after_header=1"),
+        ("t,n,v\n,,kg\n1,x,2\n3,y,4\n5,z,6\n", "t bigint, n text, v bigint | skip_after_header=1"),
         ("n,v\nAsh,absent\nElm,2\nOak,4\nYew,6\n", "n text, v text"),
         ("a,b,\n1,2\n3,4\n", "a bigint, b bigint, column_3 text column_position=3 | ragged_rows=pad"),
         ("a,b,c\n1,2,3\n,\n4,5,6\n", "a bigint, b bigint, c bigint | empty_rows=skip"),
@@ -156,6 +157,45 @@ fn footers() {
         ("a,b,c\r\r\nx,1,2\r\r\nNew York City,,\r\r\n", "a text, b bigint, c bigint"),
         ("a,b,c\nx,1,2\nNew York City,,\n", "a text, b bigint, c bigint"),
     ]);
+}
+
+fn notices(files: &[&[u8]]) -> Vec<String> {
+    describe(files, &[], &[], 4096).unwrap().notices.into_iter().map(|notice| notice.message).collect()
+}
+
+#[test]
+fn a_total_is_left_out_if_proved_and_told_of_if_not() {
+    check(&[
+        ("a,b\nx,1.5\ny,2\nTotal,3.5\n", "a text, b numeric | skip_footer=1"),
+        ("a,b,c\n1,x,4\n2,y,5\n,Total,9\n", "a bigint, b text, c bigint | skip_footer=1"),
+        ("a,b\nx,1\ny,2\nGrand Total,9\n", "a text, b bigint | skip_footer=1"),
+        ("a,b\n1,1\n2,2\n3,2\n4,2\nTotal (4 items),9\n", "a bigint, b bigint | skip_footer=1"),
+        ("a,b\nx,1\n\x1a", "a text, b bigint | skip_footer=1"),
+    ]);
+    let kept = ["a last row may be a total or a footer, and is kept"];
+    assert_eq!(notices(&[b"a,b\nShell,1\nEni,2\nTotal,4\n"]), kept);
+    assert_eq!(notices(&[b"a,b\nx,1\ny,2\n,3\n"]), kept);
+    assert_eq!(notices(&[b"a,b\nx,1\ny,2\nTotal,3\n", b"a,b\nz,1\n"]), kept);
+}
+
+#[test]
+fn a_repeated_header_is_left_out_if_no_row_goes_with_it() {
+    check(&[
+        ("a,b\r\n1,x\r\na,b\r\n2,y\r\n", "a bigint, b text | header=false comment=a,b"),
+        ("a, b\n1, x\na, b\n2, y\n", "a bigint, b text | header=false comment=a, b trim=true"),
+    ]);
+    let starts_alike = format!("a,b\n{}a,b\na,bc\n", "1,2\n".repeat(9));
+    for text in [&starts_alike, "a,b\nx,y\na,b\n", "\u{feff}a,b\n1,2\n\u{feff}a,b\n3,4\n"] {
+        assert_eq!(notices(&[text.as_bytes()]), ["kept 1 line repeating the header among the rows"], "{text}");
+    }
+}
+
+#[test]
+fn markup_is_no_table() {
+    for (text, kind) in [("<!DOCTYPE html>\n<p>Gone</p>\n", "HTML"), ("{\"a\":1}\n{\"a\":2}\n", "JSON")] {
+        assert!(summary(describe(&[text.as_bytes()], &[], &[], 4096)).contains(kind));
+        assert_eq!(table(&[text.as_bytes()], &[("header", "false")]), "column_1 text | header=false");
+    }
 }
 
 #[test]
@@ -201,6 +241,10 @@ fn numbers() {
             ("$1|€2", "text"),
             ("1 234,50 €", "numeric decimal_separator=, thousands_separator=  currency_symbol=€"),
             ("4.5|NA|-", "numeric null_values={NA,-}"),
+            ("4.5| NA|: ", r#"numeric null_values={" NA",": "}"#),
+            ("−4.5|2", "numeric"),
+            ("$1.50|($2.00)", "numeric currency_symbol=$"),
+            ("1.50|(2.00)", "text"),
             ("ZA|NA", "text"),
             ("NA|NA", "text"),
         ],
@@ -292,6 +336,9 @@ fn streams() {
     write!(archive, "a;b\n{}\nThe end\n", "7;x\n".repeat(20_000)).unwrap();
     let found = summary(describe(&[&archive.finish().unwrap()], &[], &[], 4096));
     assert_eq!(found, "a bigint, b text | delimiter=; skip_footer=1");
+    let totalled = format!("a,b\n{}Total,9\n", "7,8\n".repeat(20_000));
+    let found = summary(describe(&[totalled.as_bytes()], &[("encoding", "WIN1252")], &[], 4096));
+    assert_eq!(found, "a bigint, b bigint | encoding=WIN1252 skip_footer=1");
     assert_eq!(table(&[b"caf\xe9,b\n1,\x80 2\n"], &[]), "error on line 1");
     assert_eq!(
         table(&[b"caf\xe9,b\n1,\x80 2\n"], &[("encoding", "WIN1252")]),

@@ -63,7 +63,7 @@ pub fn describe(
             _ => {}
         }
         let type_name = given.map_or(type_name(ty), |given| &given.name).to_owned();
-        DescribedColumn { name: field.name, type_name, options: field.options }
+        DescribedColumn { name: field.name, type_name, is_type_given: given.is_some(), options: field.options }
     };
     Ok(fields.into_iter().zip(&survey.profiles).zip(given_types).map(describe).collect())
 }

@@ -9,6 +9,9 @@ use crate::options::{HeaderMode, TableOptions};
 pub const TEXT_AFTER_QUOTE: &str = "text after the closing quote of a CSV field";
 pub const UNTERMINATED_QUOTE: &str = "unterminated CSV quoted field";
 
+const NUL_HINT: &str = "Text cannot hold a NUL byte. If the file is UTF-16, set encoding 'UTF-16LE' or 'UTF-16BE'; \
+    if it is a tar archive, read it with the option program 'tar -xOf FILE'.";
+
 /// A flawed record, with what its error needs to know.
 #[derive(Clone, Debug)]
 pub struct BadRecord {
@@ -82,9 +85,7 @@ impl BadRecord {
 
     fn encoding_error(&self, options: &TableOptions) -> Error {
         let (name, hint) = match options.encoding {
-            _ if self.invalid[0] == 0 => {
-                ("UTF8", "Text cannot hold a NUL byte. If the file is UTF-16, set encoding 'UTF-16LE' or 'UTF-16BE'.")
-            }
+            _ if self.invalid[0] == 0 => ("UTF8", NUL_HINT),
             Some(encoding) if self.invalid[0] == 0xFF => {
                 let message = format!("invalid byte sequence for encoding \"{}\"", encoding.name());
                 return Error::new(INVALID_ENCODING, message).hint("Check that the encoding option fits the file.");

@@ -4,30 +4,46 @@ use super::Type;
 use super::parse::moment::Moment;
 use super::parse::{number, syntax};
 use super::spelling::NumberStyle;
-use crate::options::{DateOrder, Spelling};
+use crate::options::{DateOrder, Spelling, array_literal};
+use crate::scan::fold_name;
 use crate::text::TextBuf;
 
 pub(super) const AMBIGUOUS_POINT: &str = "Set decimal_separator '.' if the point starts a fraction, \
     or decimal_separator ',' and thousands_separator '.' if it separates thousands.";
 
+const UNUSUAL_NEGATIVE: &str = "No option reads a minus after a number, or parentheses without a currency symbol. \
+    Declare the column as text, and convert it in the query.";
+
 const GENERAL: &str = "Check the column's type. If this text stands for a missing value, add it to null_values; \
     to read on past bad values, set on_error.";
 
-const NULL_MARKERS: [&str; 18] = [
+const NULL_MARKERS: [&str; 25] = [
     "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "nil", "none", "missing", "unknown", "\\n",
-    "-", "--", ".", "?",
+    "-", "--", ".", "?", "..", ":", "#div/0!", "#value!", "#ref!", "#num!", "#name?",
 ];
+
+/// The labels of a row of totals, as [`fold_name`] spells them.
+pub const TOTALS: [&str; 8] = ["total", "totals", "grand_total", "subtotal", "sum", "summe", "gesamt", "totaal"];
 
 /// No longer text is a number or date in some other spelling.
 const MAX_LEN: usize = 200;
 
 /// `ty` is `None` for a type that the engine does not convert. `text` is the field as the file has it, in UTF-8.
 pub fn hint(ty: Option<Type>, spelling: &Spelling, text: &[u8]) -> String {
+    let padded = String::from_utf8_lossy(&text[..text.len().min(MAX_LEN)]);
     let specific = match (ty, str::from_utf8(text).map(str::trim)) {
         (Some(Type::Text(Some(_)) | Type::Char(Some(_))), _) => {
             Some("Declare the column with a greater length, or as text.".to_owned())
         }
-        (_, Ok(text)) if NULL_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text)) => Some(null_hint(text)),
+        (_, Ok(text)) if NULL_MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text)) => {
+            Some(null_hint(&padded))
+        }
+        (_, Ok(_)) if TOTALS.contains(&fold_name(&padded).as_str()) => Some(
+            "If the file ends in totals, set skip_footer to their number of records; \
+             to leave out such rows anywhere, set on_error 'ignore'."
+                .to_owned(),
+        ),
+        (_, Ok(text)) if text.starts_with("# ") => Some("If this line is a comment, set comment '#'.".to_owned()),
         (Some(ty), Ok(text)) if text.len() <= MAX_LEN && ty.is_number() => number_hint(ty, spelling, text),
         (Some(ty), Ok(text)) if text.len() <= MAX_LEN && ty.has_date() => date_hint(spelling, text),
         _ => None,
@@ -36,10 +52,7 @@ pub fn hint(ty: Option<Type>, spelling: &Spelling, text: &[u8]) -> String {
 }
 
 fn null_hint(marker: &str) -> String {
-    // In an array literal, a bare NULL is no string and a backslash escapes.
-    let needs_quotes = marker.eq_ignore_ascii_case("null") || marker.contains('\\');
-    let element = if needs_quotes { format!("\"{}\"", marker.replace('\\', "\\\\")) } else { marker.to_owned() };
-    format!("If this text stands for a missing value, set null_values '{{{element}}}'.")
+    format!("If this text stands for a missing value, set null_values '{}'.", array_literal(&[marker]))
 }
 
 fn number_hint(ty: Type, spelling: &Spelling, text: &str) -> Option<String> {
@@ -61,7 +74,10 @@ fn number_hint(ty: Type, spelling: &Spelling, text: &str) -> Option<String> {
         candidates.extend([None, Some(","), Some("."), Some(" "), Some("'")].map(|thousands| with(point, thousands)));
     }
     candidates.retain(|candidate| !has_one_separator_for_both(candidate));
-    let found = candidates.into_iter().find(reads)?;
+    let Some(found) = candidates.into_iter().find(reads) else {
+        let is_negative = text.starts_with('(') && text.ends_with(')') || text.ends_with('-');
+        return (is_negative && text.contains(|c: char| c.is_ascii_digit())).then(|| UNUSUAL_NEGATIVE.to_owned());
+    };
     if found == decimal_comma && thousands.is_none() && point.is_none() && reads(&grouping_comma) {
         let (grouping, decimal) = (changes(spelling, &grouping_comma), changes(spelling, &decimal_comma));
         return Some(format!("If the comma separates thousands, {grouping}; if it starts a fraction, {decimal}."));
@@ -101,11 +117,12 @@ fn currency_in(text: &str) -> Option<String> {
     let (first, last) = (text.find(|c: char| c.is_ascii_digit())?, text.rfind(|c: char| c.is_ascii_digit())?);
     let is_symbol = |symbol: &&str| {
         let is_code = symbol.len() == 3 && symbol.bytes().all(|byte| byte.is_ascii_uppercase());
-        let has_sign = symbol.chars().any(|c| matches!(c, '$' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20cf}'));
+        let has_sign = symbol.chars().any(|c| matches!(c, '$' | '%' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20cf}'));
         is_code || has_sign || ["kr", "kr.", "zł", "Kč", "Ft", "R", "円", "元"].contains(symbol)
     };
     let ends = [&text[..first], &text[last + 1..]];
-    let trimmed = ends.map(|end| end.trim_matches(|c: char| c.is_whitespace() || matches!(c, '+' | '-')));
+    let trimmed =
+        ends.map(|end| end.trim_matches(|c: char| c.is_whitespace() || matches!(c, '+' | '-' | '−' | '(' | ')')));
     let symbol = trimmed.into_iter().find(is_symbol)?;
     // The point in `$.50` belongs to the number.
     Some(if symbol == "kr." { symbol } else { symbol.trim_end_matches(['.', ',']) }.to_owned())
@@ -140,6 +157,11 @@ fn date_hint(spelling: &Spelling, text: &str) -> Option<String> {
     }
     if spelling.date_format.is_some() {
         return Some("Set date_format to a pattern that fits every value of this column.".to_owned());
+    }
+    if text.split('.').next().is_some_and(|days| days.len() == 5) && text.parse::<f64>().is_ok() {
+        let hint = "This may be a spreadsheet's count of days. Declare the column as a number, \
+            and add it to date '1899-12-30' in the query.";
+        return Some(hint.to_owned());
     }
     let padded = TextBuf::new(text.as_bytes());
     let layout = |order| syntax::date(text.as_bytes(), order, true);

@@ -22,7 +22,7 @@ pub use batch::{BATCH_ROWS, Batch, Converted, Selection, Window};
 pub use column::{Column, ColumnReader, Origin};
 pub use datum::write_datums;
 pub use decimal::{Decimal, POWERS_OF_TEN};
-pub use hint::hint;
+pub use hint::{TOTALS, hint};
 pub use labels::Labels;
 pub use reading::{Misreading, Reading, Surroundings};
 pub use spelling::check_date_format;

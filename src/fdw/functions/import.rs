@@ -39,7 +39,13 @@ fn statements(server: Oid, options: catalog::Pairs, is_wanted: impl Fn(&str) -> 
     for entry in entries {
         if is_wanted(&entry.table)? {
             let (name, preface) = (ddl::identifier(&entry.table)?, format!("table \"{}\": ", entry.table));
-            statements.push(inference.statement(&name, entry.filename()?, &preface)?);
+            let way_out = |mut error: Error| {
+                let advice = format!("To import the other files, add EXCEPT ({name}).");
+                error.hint = Some(error.hint.take().map_or(advice.clone(), |hint| format!("{hint} {advice}")));
+                error
+            };
+            let statement = inference.statement(&name, entry.filename()?, &preface);
+            statements.push(statement.map_err(|failure| failure.map(way_out))?.sql);
         }
     }
     Ok(statements)

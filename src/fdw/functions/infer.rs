@@ -6,22 +6,31 @@ use csvfdw_engine::options::array_literal;
 use pgrx::pg_sys;
 use serde_json::Value;
 
-use super::statement::Inference;
+use super::statement::{Inference, Statement};
 use crate::pg::ddl::{self, TableName};
 use crate::pg::slot::Call;
 use crate::pg::{self, Result, text, types};
 
 const SERVER: &str = "csvfdw";
 
-pg::sql_function!(csvfdw_infer, pg_finfo_csvfdw_infer, |call| Ok(text::datum(&statement(call)?.1)));
+pg::sql_function!(csvfdw_infer, pg_finfo_csvfdw_infer, |call| Ok(text::datum(&statement(call)?.1.sql)));
 
 pg::sql_function!(csvfdw_create_table, pg_finfo_csvfdw_create_table, |call| {
     let (name, statement) = statement(call)?;
-    ddl::execute(&statement)?;
-    Ok(name.created().into())
+    ddl::execute(&statement.sql)?;
+    let table = name.created();
+    if !statement.given_columns.is_empty() {
+        // Counting a column converts its every value, so a given type that does not fit fails here.
+        let counts: Vec<_> =
+            statement.given_columns.iter().map(|column| format!("pg_catalog.count({column})")).collect();
+        // SAFETY: it is the OID of a relation.
+        let created = unsafe { ddl::printed(table.into(), pg_sys::REGCLASSOID) };
+        ddl::execute(&format!("SELECT {} FROM {created}", counts.join(", ")))?;
+    }
+    Ok(table.into())
 });
 
-fn statement(call: Call) -> Result<(TableName, String)> {
+fn statement(call: Call) -> Result<(TableName, Statement)> {
     let mut inference = Inference::on_server(ddl::server_named(SERVER))?;
     let declared = [pg_sys::TEXTOID, pg_sys::TEXTOID, pg_sys::JSONBOID];
     // SAFETY: these are the arguments in sql/csvfdw.sql.

@@ -16,6 +16,12 @@ pub struct Inference {
     pub types: Vec<GivenType>,
 }
 
+pub struct Statement {
+    pub sql: String,
+    /// The columns, as SQL, whose types the user gave.
+    pub given_columns: Vec<String>,
+}
+
 impl Inference {
     pub fn on_server(server: Oid) -> Result<Self> {
         session::require_file_access("infer a table from files")?;
@@ -27,7 +33,7 @@ impl Inference {
     }
 
     /// `name` is SQL. Each notice starts with `preface`.
-    pub fn statement(&self, name: &str, path: &str, preface: &str) -> Result<String> {
+    pub fn statement(&self, name: &str, path: &str, preface: &str) -> Result<Statement> {
         options::check_values(&self.options)?;
         let settings = settings::for_scan();
         let _descriptors = ReservedDescriptors::new(2 * settings.threads);
@@ -52,7 +58,11 @@ impl Inference {
         };
         let columns = table.columns.iter().map(column).collect::<Result<Vec<_>>>()?.join(",\n");
         let (server, options) = (ddl::identifier(&ddl::server_name(self.server))?, options_clause(&table.options)?);
-        Ok(format!("CREATE FOREIGN TABLE {name} (\n{columns}\n) SERVER {server}{options};"))
+        let given = table.columns.iter().filter(|column| column.is_type_given);
+        Ok(Statement {
+            sql: format!("CREATE FOREIGN TABLE {name} (\n{columns}\n) SERVER {server}{options};"),
+            given_columns: given.map(|column| ddl::identifier(&column.name)).collect::<Result<_>>()?,
+        })
     }
 }
 

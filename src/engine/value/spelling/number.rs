@@ -4,6 +4,8 @@ use crate::options::Spelling;
 
 /// Spreadsheets write either no-break space where people would type a plain one.
 const SPACES: [&[u8]; 3] = [b" ", "\u{a0}".as_bytes(), "\u{202f}".as_bytes()];
+/// What Nordic locales, among others, write for a negative number.
+const MINUS_SIGN: &[u8] = "−".as_bytes();
 
 #[derive(Clone, Debug)]
 pub struct NumberStyle {
@@ -48,7 +50,10 @@ impl NumberStyle {
     /// `text` in PostgreSQL's spelling, written in `room` if need be. What is no number stays none.
     #[inline]
     pub fn respell<'t>(&self, text: &'t [u8], room: &'t mut Vec<u8>) -> Result<&'t [u8], NumberFault> {
-        let is_plain = self.point == b'.' && self.thousands.is_none() && self.currency.is_none();
+        let is_plain = self.point == b'.'
+            && self.thousands.is_none()
+            && self.currency.is_none()
+            && after(text, MINUS_SIGN).is_none();
         let respelled = if is_plain || !text.iter().any(u8::is_ascii_digit) {
             text
         } else {
@@ -65,12 +70,20 @@ impl NumberStyle {
     fn without_currency<'t>(&self, text: &'t [u8]) -> (Option<u8>, &'t [u8]) {
         let (sign, unsigned) = split_sign(text);
         let Some(symbol) = self.currency.as_deref() else { return (sign, unsigned) };
-        if let Some(rest) = after(after_space(unsigned).unwrap_or(unsigned), symbol) {
-            let rest = after_space(rest).unwrap_or(rest);
-            return if sign.is_some() { (sign, rest) } else { split_sign(rest) };
+        // Parentheses make an amount of money negative. Around a bare number they may mean anything.
+        let in_parentheses = |text: &'t [u8]| text.strip_prefix(b"(")?.strip_suffix(b")");
+        let is_unsigned = |text: &&[u8]| sign.is_none() && split_sign(text).0.is_none();
+        match without_symbol(unsigned, symbol) {
+            Some(rest) => match in_parentheses(rest).filter(is_unsigned) {
+                Some(amount) => (Some(b'-'), amount),
+                None if sign.is_some() => (sign, rest),
+                None => split_sign(rest),
+            },
+            None => in_parentheses(unsigned)
+                .and_then(|inside| without_symbol(inside, symbol))
+                .filter(is_unsigned)
+                .map_or((sign, unsigned), |amount| (Some(b'-'), amount)),
         }
-        let Some(rest) = unsigned.strip_suffix(symbol) else { return (sign, unsigned) };
-        (sign, SPACES.iter().find_map(|space| rest.strip_suffix(*space)).unwrap_or(rest))
     }
 
     fn write_unsigned(&self, mut rest: &[u8], room: &mut Vec<u8>) -> Result<(), NumberFault> {
@@ -106,6 +119,15 @@ impl NumberStyle {
     }
 }
 
+/// `None` unless the symbol stands at one end.
+fn without_symbol<'t>(text: &'t [u8], symbol: &[u8]) -> Option<&'t [u8]> {
+    if let Some(rest) = after(after_space(text).unwrap_or(text), symbol) {
+        return Some(after_space(rest).unwrap_or(rest));
+    }
+    let rest = text.strip_suffix(symbol)?;
+    Some(SPACES.iter().find_map(|space| rest.strip_suffix(*space)).unwrap_or(rest))
+}
+
 /// Moves the leading digits of `text` to `room`, and returns them.
 #[inline(always)]
 fn take_digits<'t>(text: &mut &'t [u8], room: &mut Vec<u8>) -> &'t [u8] {
@@ -127,7 +149,7 @@ fn after_space(text: &[u8]) -> Option<&[u8]> {
 fn split_sign(text: &[u8]) -> (Option<u8>, &[u8]) {
     match text {
         [sign @ (b'+' | b'-'), rest @ ..] => (Some(*sign), rest),
-        _ => (None, text),
+        _ => after(text, MINUS_SIGN).map_or((None, text), |rest| (Some(b'-'), rest)),
     }
 }
 
