@@ -76,6 +76,7 @@ def test_shows_what_is_pushed_as_sql(db, path, sql, shown, nodes):
         ("SELECT id FROM f WHERE s < 'a' COLLATE \"und-x-icu\"", "<", "collat"),
         ("SELECT sum(k::real) FROM f", "sum(", ""),
         ("SELECT stddev(x) FROM f", "stddev(", ""),
+        ("SELECT DISTINCT ON (k) k, x FROM f", "DISTINCT", "more than the keys"),
         ("SELECT count(*) FROM f GROUP BY x / 3", "/", ""),
         ("SELECT id FROM f ORDER BY md5(s) LIMIT 1", "md5(", ""),
     ],

@@ -22,7 +22,7 @@ pub fn write_datums<'o>(ty: Type, values: Values, arena: &Bump, out: impl Iterat
         }
         (Values::Float(values), _) => out.zip(values).for_each(|(datum, value)| *datum = value.to_bits()),
         (Values::Decimal(values), _) => {
-            let narrow = values.iter().all(|&value| narrow_units(value).is_some());
+            let narrow = values.iter().all(|&value| narrow_digits(value).is_some());
             let most_groups = if narrow { NARROW_GROUPS } else { WIDE_GROUPS };
             write_varlenas(values, values.len() * 2 * (1 + most_groups), arena, out, write_numeric);
         }
@@ -68,7 +68,7 @@ fn write_varlenas<'a, 'o, T: Scalar<'a>>(
 
 /// A numeric is stored as groups of four digits, counted outwards from the point.
 const GROUP: u64 = 10_000;
-const NARROW_GROUPS: usize = 5;
+const NARROW_GROUPS: usize = 4;
 const WIDE_GROUPS: usize = 10;
 
 /// What the units are multiplied by so that the point falls between two groups.
@@ -76,41 +76,49 @@ fn alignment(value: Decimal) -> u64 {
     [1, 1000, 100, 10][usize::from(value.scale() % 4)]
 }
 
+/// The aligned digits, if they make no more than [`NARROW_GROUPS`].
 #[inline(always)]
-fn narrow_units(value: Decimal) -> Option<u64> {
-    u64::try_from(value.units().unsigned_abs()).ok()?.checked_mul(alignment(value))
+fn narrow_digits(value: Decimal) -> Option<u64> {
+    let digits = u64::try_from(value.units().unsigned_abs()).ok()?.checked_mul(alignment(value))?;
+    (digits < GROUP.pow(NARROW_GROUPS as u32)).then_some(digits)
 }
 
-/// The short form of numeric.c, which holds every [`Decimal`].
+/// The short form of numeric.c, which holds every [`Decimal`]: a header, then the groups from the first that is not
+/// zero to the last.
 #[inline(always)]
 fn write_numeric(value: Decimal, body: &mut [u8]) -> usize {
-    // Least significant first.
-    let mut groups = [0_u16; WIDE_GROUPS];
-    let mut count = 0;
-    let mut rest = narrow_units(value).unwrap_or_else(|| {
-        let (first_group, units) = (u128::from(GROUP / alignment(value)), value.units().unsigned_abs());
-        groups[0] = ((units % first_group) as u64 * alignment(value)) as u16;
-        count = 1;
-        let mut rest = units / first_group;
-        while rest > u128::from(u64::MAX) {
-            groups[count] = (rest % u128::from(GROUP)) as u16;
-            rest /= u128::from(GROUP);
-            count += 1;
-        }
-        rest as u64
-    });
+    let (header, groups) = body.split_at_mut(2);
+    let (all, significant) = match narrow_digits(value) {
+        Some(digits) => write_narrow_groups(digits, groups),
+        None => write_wide_groups(value, groups),
+    };
+    let weight = if all == 0 { 0 } else { all as i16 - 1 - i16::from(value.scale().div_ceil(4)) };
+    let bits = 0x8000 | u16::from(value.units() < 0) << 13 | u16::from(value.scale()) << 7 | weight as u16 & 0x7F;
+    header.copy_from_slice(&bits.to_le_bytes());
+    2 + 2 * significant
+}
+
+/// Returns how many groups there are with the last ones that are zero, and without. It has no branch to mispredict.
+#[inline(always)]
+fn write_narrow_groups(digits: u64, out: &mut [u8]) -> (usize, usize) {
+    let (high, low) = (digits / GROUP.pow(2), digits % GROUP.pow(2));
+    let groups = (high / GROUP) | (high % GROUP) << 16 | (low / GROUP) << 32 | (low % GROUP) << 48;
+    let (leading, trailing) = (groups.trailing_zeros() / 16, groups.leading_zeros() / 16);
+    out[..8].copy_from_slice(&groups.wrapping_shr(16 * leading).to_le_bytes());
+    let all = NARROW_GROUPS - leading as usize;
+    (all, all.saturating_sub(trailing as usize))
+}
+
+#[inline(never)]
+fn write_wide_groups(value: Decimal, out: &mut [u8]) -> (usize, usize) {
+    let (units, last_group) = (value.units().unsigned_abs(), u128::from(GROUP / alignment(value)));
+    let (mut groups, mut first, mut rest) = ([0; WIDE_GROUPS], WIDE_GROUPS - 1, units / last_group);
+    groups[first] = ((units % last_group) as u64 * alignment(value)) as u16;
     while rest != 0 {
-        groups[count] = (rest % GROUP) as u16;
-        rest /= GROUP;
-        count += 1;
+        first -= 1;
+        (groups[first], rest) = ((rest % u128::from(GROUP)) as u16, rest / u128::from(GROUP));
     }
-    let groups = &groups[..count];
-    let weight = if count == 0 { 0 } else { count as i16 - 1 - i16::from(value.scale().div_ceil(4)) };
-    let header = 0x8000 | u16::from(value.units() < 0) << 13 | u16::from(value.scale()) << 7 | weight as u16 & 0x7F;
-    body[..2].copy_from_slice(&header.to_le_bytes());
-    let significant = &groups[groups.iter().take_while(|&&group| group == 0).count()..];
-    for (bytes, group) in body[2..].as_chunks_mut().0.iter_mut().zip(significant.iter().rev()) {
-        *bytes = group.to_le_bytes();
-    }
-    2 + 2 * significant.len()
+    let significant = &groups[first..groups.iter().rposition(|&group| group != 0).map_or(first, |last| last + 1)];
+    out.as_chunks_mut().0.iter_mut().zip(significant).for_each(|(bytes, group)| *bytes = group.to_le_bytes());
+    (WIDE_GROUPS - first, significant.len())
 }

@@ -17,6 +17,7 @@ use crate::pg::node::{Kind, Node, items, list};
 use crate::pg::planning::{Planning, restrictions};
 use crate::pg::version::{self, PathParts};
 use crate::pg::{guard, owned_by_context};
+use crate::pushdown::Refusal;
 use crate::table::ForeignTable;
 
 /// What `get_rel_size` left, unless the relation is no plain scan of a table.
@@ -109,7 +110,11 @@ pub unsafe extern "C-unwind" fn get_upper_paths(
                 UpperRelationKind::UPPERREL_PARTIAL_GROUP_AGG if is_part => {
                     ((*output).reltarget, query.groupClause, Vec::new())
                 }
-                UpperRelationKind::UPPERREL_DISTINCT if !query.hasDistinctOn && !query.hasTargetSRFs => {
+                UpperRelationKind::UPPERREL_DISTINCT if query.hasDistinctOn || query.hasTargetSRFs => {
+                    relation.refusals.push(("DISTINCT", None, Refusal::Ungrouped));
+                    return Ok(());
+                }
+                UpperRelationKind::UPPERREL_DISTINCT => {
                     ((*root).upper_targets[stage as usize], query.distinctClause, Vec::new())
                 }
                 _ => return Ok(()),
