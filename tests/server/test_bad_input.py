@@ -182,3 +182,21 @@ def test_domain_constraints(db):
     db.run("CREATE DOMAIN positive AS int NOT NULL CONSTRAINT above_zero CHECK (VALUE > 0)")
     check(db, column("positive", {"1": 1, "": Fault("23502")}))
     check(db, column("positive", {"1": 1, "0": Fault("23514", text="0", says="above_zero")}))
+
+
+@pytest.mark.parametrize(
+    ("amount", "options", "expected"),
+    [
+        ("$1,250.50", {}, "1250.50"),
+        ("1,50", {}, None),
+        ("1,250", {"decimal_separator": ","}, None),
+    ],
+)
+def test_money_does_not_drop_a_decimal_comma(db, amount, options, expected):
+    db.set({"lc_monetary": "C"})
+    db.table("id int, amount money", f"id;amount\n1;{amount}\n", **options)
+    query = "SELECT amount::numeric FROM t"
+    if expected:
+        assert db.value(query) == expected
+    else:
+        assert "decimal_separator" in db.error(query).hint

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_char;
 use std::ptr::null_mut;
 
-use csvfdw_engine::error::Error;
+use csvfdw_engine::error::{Error, excerpt};
 use csvfdw_engine::options::DateOrder;
 use csvfdw_engine::value::{Column, Reading, hint};
 use pgrx::pg_sys::{self, Datum};
@@ -25,6 +25,8 @@ pub struct Converter {
     input: InputFunction,
     /// For a type that holds dates, the input function under any domain.
     date_input: Option<InputFunction>,
+    /// For `money`, the mark between digit groups, which its input function drops wherever it stands.
+    money_mark: Option<u8>,
     zone: TimeZone,
     survives_errors: bool,
     /// Bad values repeat, and PostgreSQL may search the disk for a time zone before it refuses one.
@@ -39,6 +41,7 @@ impl Converter {
             input: InputFunction::of_type(sql_type, memory),
             date_input: types::holds_dates(sql_type.0)
                 .then(|| InputFunction::of_type(types::base_type(sql_type), memory)),
+            money_mark: money_mark(types::base_type(sql_type), memory),
             zone: table.zones[column],
             survives_errors,
             refused: HashMap::new(),
@@ -52,6 +55,13 @@ impl Converter {
             Some(Err(bad)) => return Ok(Err(Error::new(bad.sqlstate, bad.message).hint(bad.hint).into())),
             None => field.map(Into::into),
         };
+        if let Some((mark, field)) = self.money_mark.zip(field) {
+            let is_decimal = column.options.spelling.decimal_separator == Some(mark);
+            let is_group = |after: &[u8]| after.iter().take_while(|byte| byte.is_ascii_digit()).count() == 3;
+            if field.split(|&byte| byte == mark).skip(1).any(|after| is_decimal || !is_group(after)) {
+                return Ok(Err(misread_money(field)));
+            }
+        }
         if let Some(error) = field.and_then(|field| self.refused.get(field)) {
             return Ok(Err(error.clone().into()));
         }
@@ -112,11 +122,20 @@ impl Converter {
     }
 }
 
+fn money_mark(sql_type: (pg_sys::Oid, i32), memory: pg_sys::MemoryContext) -> Option<u8> {
+    let mut input = (sql_type.0 == pg_sys::MONEYOID).then(|| InputFunction::of_type(sql_type, memory))?;
+    let mut read = |text: &[u8]| input.call(text::c_string(text)).ok().flatten();
+    [b',', b'.'].into_iter().find(|&mark| read(&[b'1', mark, b'5']) == read(b"15"))
+}
+
+fn misread_money(field: &[u8]) -> Failure {
+    Error::new("22P02", format!("amount \"{}\" is not written as lc_monetary has it", excerpt(field)))
+        .hint("Declare the column as numeric, and set decimal_separator and currency_symbol.")
+        .into()
+}
+
 fn ambiguous_date(field: &[u8]) -> Failure {
-    Error::new(
-        "22007",
-        format!("date \"{}\" depends on the order of day, month and year", csvfdw_engine::error::excerpt(field)),
-    )
-    .hint("Set date_order to 'DMY', 'MDY' or 'YMD', or give the pattern with date_format.")
-    .into()
+    Error::new("22007", format!("date \"{}\" depends on the order of day, month and year", excerpt(field)))
+        .hint("Set date_order to 'DMY', 'MDY' or 'YMD', or give the pattern with date_format.")
+        .into()
 }
