@@ -14,6 +14,8 @@ const COST_OF_OPENING: f64 = 1000.0;
 const COST_PER_BYTE: f64 = 0.0033;
 const COST_PER_STREAMED_BYTE: f64 = 0.03;
 const COST_PER_VALUE: f64 = 0.1;
+/// Of a type that only the backend converts, with its input function.
+const COST_PER_SLOW_VALUE: f64 = 6.0;
 const COST_PER_RETURNED_ROW: f64 = 0.5;
 const COST_PER_LOOKED_UP_ROW: f64 = 60.0;
 /// Threads scan while the backend works on earlier rows, which a sum of costs does not show. So a scan that
@@ -68,6 +70,9 @@ fn of_scanning_alone(planning: Planning, relation: &Relation, values_per_row: us
 /// Of a scan that returns rows.
 pub fn of_rows(planning: Planning, relation: &Relation, crew: Crew) -> Costs {
     let local: Vec<_> = relation.filter.local.iter().map(|&(condition, _)| condition).collect();
+    let needed = relation.needed_columns(&local).into_iter().map(|column| &relation.table.engine.columns[column]);
+    let slow_values = needed.filter(|column| column.fast_type().is_none() && column.labels.is_none()).count() as f64;
+    let per_row = tuple_cost() * (COST_PER_RETURNED_ROW + slow_values * COST_PER_SLOW_VALUE);
     let (local, outputs) = (planning.cost_of(&local), planning.outputs());
     let (values, target) = (outputs.len() + relation.filter.local.len(), planning.cost_of(&outputs));
     let (scanning, processes) = match crew {
@@ -78,8 +83,7 @@ pub fn of_rows(planning: Planning, relation: &Relation, crew: Crew) -> Costs {
             (of_scanning(relation, values, hands) * PROCESS_HANDICAP, parallel_divisor(workers))
         }
     };
-    let returning = relation.size.returned * (tuple_cost() * COST_PER_RETURNED_ROW + local.per_tuple)
-        + relation.size.rows * target.per_tuple;
+    let returning = relation.size.returned * (per_row + local.per_tuple) + relation.size.rows * target.per_tuple;
     let preparing = local.startup + target.startup;
     Costs {
         rows: (relation.size.rows / processes).round().max(1.0),

@@ -102,8 +102,8 @@ impl Relation {
         (plan, arguments.iter().map(|&(node, _)| node.copy()).collect())
     }
 
-    /// `local` are the conditions that PostgreSQL will try on the rows.
-    pub fn plan_rows(&self, local: &[Node]) -> (Plan, Vec<Node>) {
+    /// The columns that each row must have, if `local` are the conditions that PostgreSQL will try on it.
+    pub fn needed_columns(&self, local: &[Node]) -> Vec<usize> {
         let mut is_needed = vec![false; self.table.attributes.len()];
         let vars = self.outputs.iter().chain(local).flat_map(|node| node.vars());
         for var in vars.filter(|var| var.varno as u32 == self.number) {
@@ -112,8 +112,11 @@ impl Relation {
                 attribute => self.table.column_of(attribute).into_iter().for_each(|column| is_needed[column] = true),
             }
         }
-        let columns = (0..is_needed.len()).filter(|&column| is_needed[column]).collect();
-        let (top, keys) = self.top.clone().unzip();
+        (0..is_needed.len()).filter(|&column| is_needed[column]).collect()
+    }
+
+    pub fn plan_rows(&self, local: &[Node]) -> (Plan, Vec<Node>) {
+        let (columns, (top, keys)) = (self.needed_columns(local), self.top.clone().unzip());
         let (mut plan, arguments) = self.plan(&self.filter, Sink::Rows { columns, top }, &self.arguments);
         plan.sort_keys = plan.add_all(keys.unwrap_or_default());
         self.filter.local.iter().for_each(|&(condition, refusal)| plan.refuse("a condition", Some(condition), refusal));
