@@ -39,6 +39,26 @@ def test_rows_are_looked_up(db, subquery):
     assert bytes_read(db, sql.replace("@", "f")) < 6 * once
 
 
+@pytest.mark.parametrize(
+    ("setting", "values", "condition"),
+    [
+        ("my.flag", "'0', '1'", "flag = current_setting('my.flag')::int"),
+        ("TimeZone", "'UTC', 'Asia/Tokyo'", "moment::date = '2024-01-01'"),
+    ],
+)
+def test_a_setting_may_change_between_scans(db, setting, values, condition):
+    rows = """SELECT k, 0 AS flag, timestamptz '2024-01-01 20:00+00' AS moment
+      FROM generate_series(1, 20000) k"""
+    twins.load_query(db, "k int, flag int, moment timestamptz", rows)
+    db.run("SET my.flag = 0")
+    # Whichever value is in force when the records are noted, one of the two orders then shows it.
+    for first in (0, 1):
+        change = f"set_config('{setting}', (ARRAY[{values}])[1 + (n + {first}) % 2], true)"
+        subquery = f"SELECT count(*) FROM @ WHERE k = n AND {condition}"
+        found = twins.same(db, f"SELECT {change}, ({subquery}) FROM generate_series(1, 12) n")
+        assert sum(int(count) for _, count in found) == 6
+
+
 def test_a_glob_keeps_its_order_and_lines(db, scratch):
     for part in range(3):
         rows = "".join(f'{k},"x\r\ny"\r\n\r\n' for k in range(20_000))

@@ -16,7 +16,7 @@ use crate::expr::{Comparison, Expr, Member};
 use crate::scan::{Ending, Index};
 use crate::source::{self, Pin, PlainFile, Source};
 use crate::text::{Text, TextBuf};
-use crate::value::{BATCH_ROWS, Batch, Vector, Window};
+use crate::value::{BATCH_ROWS, Batch, Vector, Window, Zone};
 use crate::with_values;
 
 /// Noting the records costs about as much as this many scans.
@@ -107,8 +107,8 @@ impl Lookup {
             *state = Directory::build(job, &conditions, paths).map(Box::new).map_or(State::Refused, State::Built);
         }
         let State::Built(directory) = state else { return None };
-        let excerpts =
-            if directory.paths == *paths { directory.read(job, &directory.find(job, &conditions)?) } else { None };
+        let still_holds = directory.paths == *paths && directory.zone == job.settings.zone;
+        let excerpts = if still_holds { directory.read(job, &directory.find(job, &conditions)?) } else { None };
         if excerpts.is_none() {
             *state = State::Refused;
         }
@@ -119,6 +119,8 @@ impl Lookup {
 #[derive(Default)]
 struct Directory {
     paths: Vec<PathBuf>,
+    /// The one in which the keys and the fixed conditions were worked out.
+    zone: Option<Arc<Zone>>,
     files: Vec<(Pin, Arc<FileView>)>,
     kept_open: Option<PlainFile>,
     stretches: Vec<Stretch>,
@@ -146,7 +148,7 @@ struct Entry {
 
 impl Directory {
     fn build(job: &Job, conditions: &Conditions, paths: &[PathBuf]) -> Option<Self> {
-        let mut directory = Self { paths: paths.to_vec(), ..Self::default() };
+        let mut directory = Self { paths: paths.to_vec(), zone: job.settings.zone.clone(), ..Self::default() };
         for (number, path) in paths.iter().enumerate() {
             let file = open(job, path, None)?;
             let identity = Identity::new(path.as_os_str(), number, Some(file.stamp()));

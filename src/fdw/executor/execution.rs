@@ -77,8 +77,10 @@ impl Execution {
     /// `arguments` are the plan's `fdw_exprs`. No file is touched until a row is asked for.
     pub fn new(plan: Plan, table: ForeignTable, arguments: Vec<Node>, around: Surroundings) -> Self {
         let table = Rc::new(table);
+        // A stable function may read a setting, which the query or a cursor's owner can change between rescans.
+        let varying = arguments.iter().map(|node| node.varies_between_scans() || node.is_mutable());
         Self {
-            lookup: Lookup::new(arguments.iter().map(|node| node.varies_between_scans()).collect()),
+            lookup: Lookup::new(varying.collect()),
             arguments: Arguments::new(arguments, &plan.roles),
             filter: Conditions::new(&plan.nodes(&plan.filter)),
             file_filter: FileFilter::new(&table, &plan.nodes(&plan.file_filter), around.memory),

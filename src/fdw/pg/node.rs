@@ -96,6 +96,11 @@ impl Node {
         Self::of(unsafe { pg_sys::copyObjectImpl(self.as_ptr()) }.cast::<pg_sys::Node>())
     }
 
+    pub fn is_mutable(self) -> bool {
+        // SAFETY: it is a node.
+        unsafe { pg_sys::contain_mutable_functions(self.as_ptr()) }
+    }
+
     pub fn is_volatile(self) -> bool {
         // SAFETY: it is a node.
         unsafe { pg_sys::contain_volatile_functions(self.as_ptr()) }
