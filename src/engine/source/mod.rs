@@ -27,7 +27,7 @@ use std::path::Path;
 pub use encoding::Encoding;
 pub use error::SourceError;
 pub use glob::{expand, is_glob};
-pub use partition::{partition_names, partition_value};
+pub use partition::partition_value;
 pub use plain::PlainFile;
 pub use snapshot::{Pin, Stamp};
 pub use stream::Stream;

@@ -12,17 +12,6 @@ pub fn partition_value(path: &Path, name: &str) -> Option<Vec<u8>> {
     (value != NULL_VALUE).then(|| percent_decode(value).collect())
 }
 
-/// Each name once, outermost first.
-pub fn partition_names(path: &Path) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
-    for (name, _) in partitions(path) {
-        if !names.iter().any(|seen| is_same_name(seen, &name)) {
-            names.push(name);
-        }
-    }
-    names
-}
-
 fn partitions(path: &Path) -> impl DoubleEndedIterator<Item = (String, &[u8])> {
     path.parent().into_iter().flatten().filter_map(|folder| {
         let folder = folder.as_encoded_bytes();

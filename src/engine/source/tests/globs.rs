@@ -94,5 +94,4 @@ fn partitions() {
     assert_eq!(value("YEAR").as_deref(), Some("2024"));
     assert_eq!(value("city").as_deref(), Some("São Paulo/%zz+"));
     assert_eq!([value("e"), value("k"), value("f"), value("d")], [Some(String::new()), None, None, None]);
-    assert_eq!(partition_names(path), ["Year", "city", "k", "e"]);
 }
