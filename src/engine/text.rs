@@ -93,6 +93,16 @@ impl<'a> Text<'a> {
         u128::from_le_bytes(*self.window()) & LEADING_BYTES[self.len.min(16)]
     }
 
+    /// A test for equality with this text, which is quicker than `==` when it is made often.
+    #[inline(always)]
+    pub fn matcher(self) -> impl Fn(Self) -> bool {
+        let (head, mask) = (self.head(), LEADING_BYTES[self.len.min(16)]);
+        move |other| {
+            let same_head = (self.len == other.len) & (head == u128::from_le_bytes(*other.window()) & mask);
+            if self.len <= 16 { same_head } else { same_head && self.bytes() == other.bytes() }
+        }
+    }
+
     /// Copies the text to the start of `to`, which must have 16 spare bytes that may be overwritten.
     #[inline(always)]
     pub fn copy_to(self, to: &mut [u8]) {
@@ -137,8 +147,7 @@ impl Deref for Text<'_> {
 impl PartialEq for Text<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        let same_head = (self.len == other.len) & (self.head() == other.head());
-        if self.len <= 16 { same_head } else { same_head && self.bytes() == other.bytes() }
+        self.matcher()(*other)
     }
 }
 

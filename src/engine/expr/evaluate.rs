@@ -5,6 +5,8 @@
 
 use std::hash::BuildHasher;
 
+use std::cmp::Ordering;
+
 use bumpalo::Bump;
 
 use super::argument::{List, Member};
@@ -169,7 +171,7 @@ impl<'w: 'a, 'a> Evaluator<'w, 'a> {
             constant = Vector::new(arena.alloc([aligned.unwrap_or(bound)]), None);
         }
         Vector::new(
-            with_values!(value.values, values => compare(comparison, values, always(constant.values), arena)),
+            with_values!(value.values, values => compare_with_one(comparison, values, constant.values, arena)),
             value.nulls,
         )
     }
@@ -264,9 +266,18 @@ fn each<'a, T: Scalar<'a>>(values: Values<'a>) -> impl Fn(usize) -> T {
     move |at| values[at]
 }
 
-fn always<'a, T: Scalar<'a>>(values: Values<'a>) -> impl Fn(usize) -> T {
-    let value = T::unwrap(values)[0];
-    move |_| value
+fn compare_with_one<'a, T: Scalar<'a>>(
+    comparison: Comparison,
+    left: &[T],
+    right: Values<'a>,
+    arena: &'a Bump,
+) -> &'a [i64] {
+    let right = T::unwrap(right)[0];
+    if !comparison.is_equality() {
+        return compare(comparison, left, |_| right, arena);
+    }
+    let (is_equal, wanted) = (right.matcher(), comparison == Comparison::Equal);
+    truths(left.iter().map(|&value| is_equal(value) == wanted), arena)
 }
 
 fn compare<'a, T: Scalar<'a>>(
@@ -275,11 +286,17 @@ fn compare<'a, T: Scalar<'a>>(
     right: impl Fn(usize) -> T,
     arena: &'a Bump,
 ) -> &'a [i64] {
-    let left = left.iter().enumerate();
-    if comparison.is_equality() {
-        truths(left.map(|(at, value)| value.equals(right(at)) == (comparison == Comparison::Equal)), arena)
-    } else {
-        truths(left.map(|(at, value)| comparison.holds(value.order(right(at)))), arena)
+    let orders = left.iter().enumerate().map(|(at, value)| value.order(right(at)));
+    // A loop for each, in which an order of integers is one instruction.
+    match comparison {
+        Comparison::Less => truths(orders.map(Ordering::is_lt), arena),
+        Comparison::LessOrEqual => truths(orders.map(Ordering::is_le), arena),
+        Comparison::Greater => truths(orders.map(Ordering::is_gt), arena),
+        Comparison::GreaterOrEqual => truths(orders.map(Ordering::is_ge), arena),
+        Comparison::Equal | Comparison::NotEqual => {
+            let wanted = comparison == Comparison::Equal;
+            truths(left.iter().enumerate().map(|(at, value)| value.equals(right(at)) == wanted), arena)
+        }
     }
 }
 
@@ -290,7 +307,8 @@ fn find_in_list<'a>(value: Vector<'a>, list: &List, arena: &'a Bump) -> Vector<'
         }
         let found = arena.alloc_slice_fill_copy(values.len(), 0);
         for member in list.members().filter_map(|member| T::from_value(member, arena)) {
-            found.iter_mut().zip(values).for_each(|(found, value)| *found |= i64::from(value.equals(member)));
+            let is_member = member.matcher();
+            found.iter_mut().zip(values).for_each(|(found, &value)| *found |= i64::from(is_member(value)));
         }
         found
     }

@@ -139,7 +139,7 @@ impl Worker {
         let bytes = if chunk == 0 { 0 } else { lane.nominal_start(chunk) }..lane.nominal_start(chunk + 1);
         output.totals.bytes = bytes.end - bytes.start;
         output.totals.files = u64::from(chunk == 0);
-        lane.file.release(stop.map_or(bytes, |stop| 0..lane.rows.start + stop.offset));
+        lane.file.release(stop.map(|stop| lane.rows.start + stop.offset).map_or(bytes, |start| start..start));
         if let Some(route) = route {
             warm::account(&mut output.totals, route, chunk);
             self.feed.count(job, output.totals.passed.counted_rows as usize);

@@ -95,20 +95,18 @@ impl Index {
         window.slice(start as usize..self.separators[at] as usize)
     }
 
-    /// A field after the first in each of `rows`, if they have one width and nothing between them.
+    /// Gives a field after the first of the nth of `rows`, if they have one width and nothing between them.
     #[inline(always)]
-    pub fn column<'a>(
-        &self,
-        window: Text<'a>,
-        rows: &[Row],
-        field: usize,
-    ) -> Option<impl ExactSizeIterator<Item = Text<'a>>> {
+    pub fn column<'a>(&self, window: Text<'a>, rows: &[Row], field: usize) -> Option<impl Fn(u32) -> Text<'a> + Copy> {
         let (first, last, width) = (rows.first()?.first as usize, rows.last()?, self.row_width);
         let ends = &self.separators[first..(last.first + last.fields) as usize];
         // No row is narrower, so the total tells.
         let is_regular = !self.short_rows && ends.len() == rows.len() * width && (1..width).contains(&field);
-        is_regular.then(|| {
-            ends.chunks_exact(width).map(move |ends| window.slice(ends[field - 1] as usize + 1..ends[field] as usize))
+        let bounds = if is_regular { &ends[field - 1..] } else { return None };
+        Some(move |nth: u32| {
+            let at = nth as usize * width;
+            let (end, before) = (bounds[at + 1], bounds[at]);
+            window.slice(before as usize + 1..end as usize)
         })
     }
 

@@ -16,8 +16,6 @@ use super::walk::{Masks, State, Walked, walk};
 use crate::cache::prefetch;
 use crate::text::Text;
 
-/// How much is searched at a time, so that what follows finds it in the first-level cache.
-pub const STRIP: usize = 8 << 10;
 /// Few enough blocks that memory stays busy with prefetches while their masks are worked on.
 const GROUP: usize = 32;
 /// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
@@ -64,7 +62,7 @@ pub struct Found {
     pub stray_text: Option<usize>,
 }
 
-/// A search of `strip`, which is a whole number of blocks unless the text ends there.
+/// A search of `strip`, which is a whole number of groups unless the text ends there.
 pub struct Search<'a, C> {
     pub text: Text<'a>,
     pub strip: std::ops::Range<usize>,
@@ -214,6 +212,9 @@ impl Group {
         forms.quotes |= any_quote != 0;
         forms.returns |= any_return != 0;
 
+        if any_quote == 0 && carry.state == State::Outside && dialect.comment.is_empty() {
+            return true;
+        }
         let starts_quoted = prefix_xor(odd_blocks << 1 | u64::from(carry.in_quotes()));
         let if_doubling = if dialect.escape.is_none() { u64::MAX } else { 0 };
         let (mut any_doubt, mut any_doubled) = (0, 0);

@@ -8,11 +8,14 @@ use memchr::memchr_iter;
 use super::collect::Positions;
 use super::dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
 use super::index::{Flaw, Flawed, Index, QuoteFault, Row};
-use super::masks::{Carry, STRIP, Search};
+use super::masks::{Carry, Search};
 use super::simd::{BLOCK, InstructionSet};
 use super::utf8::find_invalid;
 use crate::options::{EmptyRows, RaggedRows};
 use crate::text::Text;
+
+/// Little enough that its text and its separators stay in the first-level cache.
+const STRIP: usize = 16 << 10;
 
 /// What makes a record a row.
 #[derive(Clone, Debug)]
@@ -320,14 +323,15 @@ fn push_rows<const RETURNS: bool>(
     model: Row,
     rows: &mut Vec<Row>,
 ) -> Option<usize> {
-    let (Row { mut start, mut first, fields }, mut is_regular) = (model, true);
-    rows.extend(ends.chunks_exact(fields as usize).map(|ends| {
-        let (row, end) = (Row { start, first, fields }, ends[fields as usize - 1]);
+    let (Row { mut start, mut first, fields }, known, mut is_regular) = (model, rows.len(), true);
+    rows.resize(known + ends.len() / fields as usize, Row { start: 0, first: 0, fields: 0 });
+    for (row, ends) in rows[known..].iter_mut().zip(ends.chunks_exact(fields as usize)) {
+        let end = ends[fields as usize - 1];
         let line_end = window.slice(end as usize..usize::MAX).window::<2>();
         is_regular &= line_end[0] != delimiter;
+        *row = Row { start, first, fields };
         start = end + 1 + u32::from(RETURNS && line_end == b"\r\n");
         first += fields;
-        row
-    }));
+    }
     is_regular.then_some(start as usize)
 }

@@ -3,11 +3,14 @@
 use super::collect::Widths;
 use super::dialect::is_line_end;
 use super::index::Index;
-use super::masks::{Carry, Forms, STRIP, Search};
+use super::masks::{Carry, Forms, Search};
 use super::records::Rules;
 use super::utf8::find_invalid;
 use crate::options::EmptyRows;
 use crate::text::Text;
+
+/// Little enough that the check of its encoding finds it in the first-level cache.
+const STRIP: usize = 32 << 10;
 
 impl Index {
     /// Returns false, and leaves the index as it was, unless the window is whole rows and nothing else.

@@ -29,41 +29,42 @@ impl Kernel for Proof<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, _: S) -> bool {
+        // A text shorter than a block is left to the library.
         let text = self.0.bytes();
-        // Spaces stand in for what is beyond either end.
-        let mut ends = [b' '; 4 * REACH + 1];
-        let (head, tail) = (&text[..text.len().min(REACH)], &text[text.len().saturating_sub(REACH)..]);
-        ends[REACH..][..head.len()].copy_from_slice(head);
-        let starts_well =
-            ends.windows(REACH + 1).take(head.len()).all(|bytes| fault([bytes[0], bytes[1], bytes[2], bytes[3]]) == 0);
-        ends[3 * REACH - tail.len()..3 * REACH].copy_from_slice(tail);
-        let ends_well = fault([ends[2 * REACH], ends[2 * REACH + 1], ends[2 * REACH + 2], b' ']) == 0;
-
-        let mut faults = [0; BLOCK];
+        let Some(last) = text.last_chunk::<{ BLOCK + REACH }>() else { return false };
+        let (mut mismatches, mut margins) = ([0; BLOCK], [u8::MAX; BLOCK]);
         let mut check = |bytes: &[u8; BLOCK + REACH]| {
-            for (at, faults) in faults.iter_mut().enumerate() {
-                *faults |= fault([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
+            for at in 0..BLOCK {
+                let (mismatch, margin) = judge([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
+                (mismatches[at], margins[at]) = (mismatches[at] | mismatch, margins[at].min(margin));
             }
         };
-        // The last block overlaps the one before. A text shorter than a block is left to the library.
-        let Some(last) = text.last_chunk() else { return false };
         for start in (0..text.len() - last.len()).step_by(BLOCK) {
             check(text[start..].first_chunk().unwrap_or(last));
         }
         check(last);
-        starts_well && ends_well && faults == [0; BLOCK]
+        // Spaces stand in for what is beyond either end.
+        let (first, [.., third, second, previous]) = ([b' ', b' ', b' ', text[0], text[1], text[2]], *last);
+        let at_ends = first.array_windows().copied().chain([[third, second, previous, b' ']]).map(judge);
+        mismatches
+            .into_iter()
+            .zip(margins)
+            .chain(at_ends)
+            .fold(true, |all, (mismatch, margin)| all & (mismatch < 0x80) & (margin > 0))
     }
 }
 
-/// Not zero if `byte` may not follow those three, or starts a character above U+FFFFF.
+/// Whether `byte` may follow those three, as arithmetic that vectorises well. The first result has its high bit set
+/// if the byte continues a character when it must not, or the reverse. The second is 0 for a NUL, an overlong form, a
+/// surrogate, and the start of a character above U+FFFFF.
 #[inline(always)]
-fn fault([third, second, previous, byte]: [u8; 4]) -> u8 {
-    let must_continue = previous.saturating_sub(0xBF) | second.saturating_sub(0xDF) | third.saturating_sub(0xEF) != 0;
-    let continues = (byte as i8) < -0x40;
-    let is_never_valid = (byte.wrapping_sub(1) >= 0xF3) | (byte & 0xFE == 0xC0);
-    let is_overlong = (previous == 0xE0) & (byte < 0xA0) | (previous == 0xF0) & (byte < 0x90);
-    let is_surrogate = (previous == 0xED) & (byte >= 0xA0);
-    u8::from((must_continue ^ continues) | is_never_valid | is_overlong | is_surrogate).wrapping_neg()
+fn judge([third, second, previous, byte]: [u8; 4]) -> (u8, u8) {
+    let must_continue = previous.saturating_sub(0x40) | second.saturating_sub(0x60) | third.saturating_sub(0x70);
+    let continues = byte & !byte.wrapping_add(byte);
+    let alone = byte.min(0xF4_u8.saturating_sub(byte)).min((byte ^ 0xC0) & 0xFE);
+    let overlong = ((previous ^ 0xE0) | byte & 0x20).min((previous ^ 0xF0) | byte & 0x30);
+    let surrogate = (previous ^ 0xED) | !byte & 0x20;
+    (must_continue ^ continues, alone.min(overlong).min(surrogate))
 }
 
 #[cfg(test)]

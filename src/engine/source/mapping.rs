@@ -23,6 +23,10 @@ pub struct Mapping {
     released_to: AtomicUsize,
 }
 
+fn touch(bytes: &[u8], steps: usize) {
+    std::hint::black_box(bytes.iter().step_by(FAULT_AROUND).take(steps).fold(0, |all, byte| all | byte));
+}
+
 impl Mapping {
     /// `None` if the file cannot be mapped and guarded.
     pub fn new(file: &File, size: u64) -> Option<Self> {
@@ -42,9 +46,7 @@ impl Mapping {
         let map = self.guarded.map();
         let middle = map.len() / 2 / HUGE_PAGE * HUGE_PAGE;
         let before = sys::page_faults();
-        for byte in map[middle..].iter().step_by(FAULT_AROUND).take(PROBES) {
-            std::hint::black_box(*byte);
-        }
+        touch(&map[middle..], PROBES);
         sys::page_faults() - before <= PROBES * 3 / 4
     }
 
@@ -52,6 +54,15 @@ impl Mapping {
     pub fn text(&self, range: Range<usize>) -> Option<Text<'_>> {
         let padded = self.guarded.map().get(range.start..range.end + PADDING)?;
         Some(Text::new(padded, range.len()))
+    }
+
+    /// Faults in a huge page's worth some way ahead, if `done` reached into a new one. Threads that came to it
+    /// together would queue on its lock, and sleep.
+    pub fn touch_ahead(&self, done: Range<usize>) {
+        let boundary = done.start.next_multiple_of(HUGE_PAGE);
+        if let Some(ahead) = self.guarded.map().get(boundary + 2 * HUGE_PAGE..).filter(|_| boundary < done.end) {
+            touch(ahead, HUGE_PAGE / FAULT_AROUND);
+        }
     }
 
     /// Lets go of the pages before `end`. They come back if they are touched again.

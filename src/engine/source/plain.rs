@@ -60,10 +60,11 @@ impl PlainFile {
         }
     }
 
-    /// Says that the scan is done with `range` and all before it.
+    /// Says that the scan is done with `range` and all before it, and will go on from there.
     pub fn release(&self, range: Range<u64>) {
         if let Some(mapping) = self.mapping() {
             mapping.release_to(range.end as usize);
+            mapping.touch_ahead(range.start as usize..range.end as usize);
         }
     }
 

@@ -197,8 +197,8 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
             let nulls = nulls.unwrap_or_else(|| arena.alloc_slice_fill_copy(fields.len(), false));
             nulls.iter_mut().zip(selected).for_each(|(null, row)| *null |= is_missing(row));
             (fields, Some(nulls))
-        } else if let Some(fields) = index.column(text, rows, field).filter(|_| selection.len() == rows.len()) {
-            reader.unwrap(fields, forms, dialect, arena)
+        } else if let Some(read) = index.column(text, rows, field) {
+            reader.unwrap(selection.iter().map(move |&row| read(row)), forms, dialect, arena)
         } else {
             reader.unwrap(selected.map(|row| index.field(text, row, field)), forms, dialect, arena)
         };

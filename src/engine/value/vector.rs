@@ -87,6 +87,12 @@ pub trait Scalar<'a>: Copy + Default + 'a {
     fn equals(self, other: Self) -> bool {
         self.order(other).is_eq()
     }
+
+    /// [`Self::equals`], prepared for many others.
+    #[inline(always)]
+    fn matcher(self) -> impl Fn(Self) -> bool {
+        move |other| self.equals(other)
+    }
 }
 
 macro_rules! conversions {
@@ -151,5 +157,10 @@ impl<'a> Scalar<'a> for Text<'a> {
     #[inline(always)]
     fn equals(self, other: Self) -> bool {
         self == other
+    }
+
+    #[inline(always)]
+    fn matcher(self) -> impl Fn(Self) -> bool {
+        Text::matcher(self)
     }
 }
