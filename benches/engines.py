@@ -46,7 +46,7 @@ class Postgres(Engine):
         if kind != "heap":
             self.run(f"CREATE EXTENSION IF NOT EXISTS {kind}; LOAD '{kind}'")
             self.run(f"CREATE SERVER IF NOT EXISTS {kind} FOREIGN DATA WRAPPER {kind}")
-        self.defaults = {"search_path": schema, **defaults}
+        self.defaults = {"search_path": f"{schema}, public", **defaults}
         self.settings: Settings = {}
 
     def prepare(self, tables: list[Table], settings: Settings) -> None:
