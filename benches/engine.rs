@@ -157,7 +157,7 @@ fn aggregate(criterion: &mut Criterion) {
         let (spec, mut arena) = (Spec { keys: vec![key], calls: calls.into() }, Bump::new());
         group.bench_function(name, |bencher| {
             bencher.iter(|| {
-                let mut partial = Aggregation::new(spec.clone(), 1, 1 << 30).partial();
+                let mut partial = Aggregation::new(spec.clone(), None, 1, 1 << 30).partial();
                 for &keys in &batches {
                     arena.reset();
                     partial.update(BATCH_ROWS, &[keys], &args, &arena);

@@ -1,6 +1,5 @@
 //! What EXPLAIN shows of a scan.
 
-use csvfdw_engine::run::Sink;
 use csvfdw_engine::source::{self, Stamp};
 use pgrx::pg_sys;
 
@@ -49,7 +48,7 @@ fn show_pushed(out: &Explaining, plan: &Plan) {
         show(c"Pushed Group Key", sql(&grouping.keys), ", ");
         show(c"Pushed Aggregates", sql(&grouping.aggregates), ", ");
     }
-    if let Sink::Rows { top: Some(top), .. } = &plan.query.sink {
+    if let Some(top) = plan.query.sink.top() {
         let keys =
             sql(&plan.sort_keys).into_iter().zip(&top.keys).map(|(sql, key)| match (key.descending, key.nulls_first) {
                 (false, false) => sql,

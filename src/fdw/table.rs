@@ -37,7 +37,7 @@ impl ForeignTable {
                 name: attribute.name.clone(),
                 base_type,
                 is_domain: own_type != base_type,
-                labels: (base_type.is_none() && types::is_enum(attribute.sql_type.0)).then(Arc::default),
+                builder: base_type.is_none().then(|| types::builder(attribute.sql_type)).flatten(),
                 options,
                 zone: matches!(own_type, Some(Type::TimestampTz(_))).then(|| zone.exported()),
             });

@@ -44,6 +44,9 @@ impl<'w: 'a, 'a> Evaluator<'w, 'a> {
         let arena = self.batch.arena;
         match expr {
             Expr::Column(column) => self.batch.values(*column, rows),
+            Expr::Opaque(column) if self.batch.reader(*column).datum_type.is_some() => {
+                Vector::new(arena.alloc_slice_fill_copy(rows.len(), 1), self.batch.values(*column, rows).nulls)
+            }
             Expr::Opaque(_) => self.give_up(Type::Bool, rows),
             Expr::Argument(number, ty) => match &self.arguments[*number] {
                 Argument::Value(value) => repeat(value, *ty, rows.len(), arena),

@@ -12,7 +12,7 @@ use crate::value::Type;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Expr {
     Column(usize),
-    /// A boolean that only PostgreSQL can work out, from this column. A row that reaches it is undecided.
+    /// True unless this column, whose values the engine cannot compute with, is NULL.
     Opaque(usize),
     Argument(usize, Type),
     Call(Function, Vec<Expr>),

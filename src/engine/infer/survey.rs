@@ -48,7 +48,7 @@ impl Survey {
                 name,
                 base_type,
                 is_domain: false,
-                labels: None,
+                builder: None,
                 options: options.of_column(&field.options)?,
                 zone: None,
             })

@@ -48,10 +48,17 @@ pub enum Sink {
         keys: Vec<Expr>,
         args: Vec<Option<Expr>>,
         spec: aggregate::Spec,
+        /// Its keys are columns of the result.
+        top: Option<TopN>,
     },
 }
 
 impl Sink {
+    pub fn top(&self) -> Option<&TopN> {
+        let (Self::Rows { top, .. } | Self::Aggregate { top, .. }) = self;
+        top.as_ref()
+    }
+
     /// Whether it needs nothing of a row but that it exists.
     pub(super) fn only_counts(&self) -> bool {
         let counts = |call: &aggregate::Call| call.function == aggregate::Function::CountRows;
@@ -152,7 +159,7 @@ pub struct Job {
     /// The columns of a batch: those returned, then those needed to settle an undecided row.
     pub carried: Vec<usize>,
     pub(super) checked: Vec<usize>,
-    pub(super) leaders: Option<Leaders>,
+    pub(super) leaders: Option<Arc<Leaders>>,
     pub(super) question: Option<Arc<Question>>,
 }
 
@@ -173,10 +180,7 @@ impl Job {
         inputs: Inputs,
         settings: Settings,
     ) -> Self {
-        let leaders = match &query.sink {
-            Sink::Rows { top: Some(top), .. } => Leaders::new(top, &arguments),
-            _ => None,
-        };
+        let leaders = query.sink.top().and_then(|top| Leaders::new(top, &arguments)).map(Arc::new);
         let checked = checked_columns(&table, settings.ascii_only);
         let (wanted, carried) = (table.wanted(), query.carried(&table, &checked));
         let asking = Asking {

@@ -116,7 +116,8 @@ impl Scan {
         let groups = match &job.query.sink {
             Sink::Rows { .. } => None,
             Sink::Aggregate { spec, .. } => {
-                let aggregation = Aggregation::new(spec.clone(), threads, job.settings.memory_limit);
+                let aggregation =
+                    Aggregation::new(spec.clone(), job.leaders.clone(), threads, job.settings.memory_limit);
                 Some(Groups { settled: Some(aggregation.partial()), aggregation })
             }
         };
@@ -261,9 +262,7 @@ impl Scan {
             let workers = helpers.iter_mut().chain([&mut self.worker]);
             aggregation.finish(workers.filter_map(Worker::take_partial).chain([settled]).collect());
         }
-        aggregation
-            .next_batch(spill, self.shared.job.settings.tick)
-            .map_err(|error| Error::new(error.sqlstate, error.message))
+        aggregation.next_batch(spill, self.shared.job.settings.tick)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::expr::Evaluator;
 use crate::options::EmptyRows;
 use crate::pool::lock;
 use crate::scan::{BadRecord, Ending, Index, Rules};
-use crate::sink::aggregate::{Partial, Run};
+use crate::sink::aggregate::{Overflow, Partial};
 use crate::sink::{RowBatch, write_rows};
 use crate::summary::{Passed, Survey};
 use crate::value::{BATCH_ROWS, Batch, Selection, Window};
@@ -57,7 +57,7 @@ impl std::ops::AddAssign for Totals {
 #[derive(Default)]
 pub struct Output {
     pub pieces: Vec<Piece>,
-    pub overflow: Vec<Run>,
+    pub overflow: Vec<Overflow>,
     pub totals: Totals,
     /// Raised after the pieces.
     pub error: Option<Error>,
@@ -73,7 +73,7 @@ impl Output {
             piece.rejected.iter().map(|(_, bad)| size_of::<BadRecord>() + bad.text.len()).sum::<usize>()
         };
         let pieces: usize = self.pieces.iter().map(|piece| piece.rows.memory() + rejected(piece)).sum();
-        size_of::<Self>() + pieces + self.overflow.iter().map(Run::memory).sum::<usize>()
+        size_of::<Self>() + pieces + self.overflow.iter().map(Overflow::memory).sum::<usize>()
     }
 }
 
@@ -285,7 +285,7 @@ fn submit(survey: Option<Survey>, context: &Context, output: &Output, is_last: b
 fn feed_batch<'a>(job: &Job, evaluator: &mut Evaluator<'_, 'a>, partial: Option<&mut Partial>) -> Selection<'a> {
     let mut rows = evaluator.batch.all_rows();
     for &column in &job.checked {
-        match evaluator.batch.reader(column).fast_type {
+        match evaluator.batch.reader(column).datum_type {
             Some(_) => drop(evaluator.batch.values(column, rows)),
             None => evaluator.batch.leave_all_undecided(rows),
         }
@@ -313,7 +313,7 @@ fn feed_batch<'a>(job: &Job, evaluator: &mut Evaluator<'_, 'a>, partial: Option<
             partial.update(count, &keys, &args, batch.arena);
             rows = &[];
         }
-        (Sink::Rows { top: Some(top), .. }, _, Some(leaders)) => rows = leaders.candidates(top, rows, evaluator),
+        (Sink::Rows { .. }, _, Some(leaders)) => rows = leaders.candidates(rows, evaluator),
         _ => {}
     }
 

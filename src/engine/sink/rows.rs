@@ -1,7 +1,7 @@
 //! Makes the selected rows of a batch ready for the backend.
 
 use super::{RowBatch, Unsettled};
-use crate::value::{Batch, Selection, Type, Vector};
+use crate::value::{Batch, Selection};
 
 /// Fills `out` with `rows`, one column for each of `carried`. The first `returned` of those are wanted of every row,
 /// the rest only of undecided ones.
@@ -21,22 +21,10 @@ pub fn write_rows<'a>(
     undecided.iter().for_each(|&at| unsettled[at as usize] = true);
 
     for (place, &column) in carried.iter().enumerate() {
-        let reader = batch.reader(column);
-        let left_raw = match (reader.fast_type, &reader.labels) {
+        let left_raw = match batch.reader(column).datum_type {
             _ if place >= returned => undecided,
-            (None, None) => all,
-            (None, Some(labels)) => {
-                let ((texts, nulls), datums) =
-                    (batch.texts(column, rows), batch.arena.alloc_slice_fill_copy(rows.len(), 0));
-                let is_new = batch.arena.alloc_slice_fill_copy(rows.len(), false);
-                labels.look_up(texts, |at, datum| {
-                    (datums[at], is_new[at]) =
-                        (datum.unwrap_or(0), datum.is_none() && nulls.is_none_or(|nulls| !nulls[at]));
-                });
-                out.set_column(place, Type::Int8, &Vector::new(datums, nulls));
-                batch.positions(is_new.iter().copied())
-            }
-            (Some(ty), _) => {
+            None => all,
+            Some(ty) => {
                 let converted = batch.convert(column, rows);
                 out.set_column(place, ty, &converted.vector);
                 converted.undecided

@@ -1,13 +1,14 @@
-//! Drops rows that cannot be among the first few of an order. PostgreSQL sorts and limits those that are left.
+//! Drops rows or groups that cannot be among the first few of an order. PostgreSQL sorts and limits those that are left.
 
 use std::cmp::Ordering;
 use std::sync::Mutex;
 
+use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
 
 use crate::expr::{Argument, Evaluator, Expr};
 use crate::pool::lock;
-use crate::value::{Scalar, Selection, Value, Vector};
+use crate::value::{Scalar, Selection, Value, Vector, keep};
 use crate::with_values;
 
 /// Beyond this many rows, the bookkeeping would cost more than it saves.
@@ -42,8 +43,31 @@ impl SortKey {
     }
 }
 
+/// Rows or groups that are ranked together.
+pub trait Contenders<'a> {
+    fn arena(&self) -> &'a Bump;
+    fn values(&mut self, key: &Expr, rows: Selection<'a>) -> Vector<'a>;
+    /// Those of `rows` for which all values so far were known.
+    fn decided(&self, rows: Selection<'a>) -> Selection<'a>;
+}
+
+impl<'w: 'a, 'a> Contenders<'a> for Evaluator<'w, 'a> {
+    fn arena(&self) -> &'a Bump {
+        self.batch.arena
+    }
+
+    fn values(&mut self, key: &Expr, rows: Selection<'a>) -> Vector<'a> {
+        self.evaluate(key, rows)
+    }
+
+    fn decided(&self, rows: Selection<'a>) -> Selection<'a> {
+        self.batch.decided(rows)
+    }
+}
+
 /// What all of a scan's threads know of the rows that they have passed on.
 pub struct Leaders {
+    top: TopN,
     count: usize,
     first_keys: Mutex<FirstKeys>,
 }
@@ -63,22 +87,22 @@ impl Leaders {
             _ => None,
         };
         let count = number(top.limit)?.saturating_add(top.offset.and_then(number).unwrap_or(0));
-        (1..=LARGEST_TOP_N).contains(&count).then(|| Self { count, first_keys: Mutex::default() })
+        (1..=LARGEST_TOP_N).contains(&count).then(|| Self { top: top.clone(), count, first_keys: Mutex::default() })
     }
 
     /// The decided rows that may reach the top.
-    pub fn candidates<'a>(&self, top: &TopN, rows: Selection<'a>, evaluator: &mut Evaluator<'_, 'a>) -> Selection<'a> {
-        let (first, arena) = (&top.keys[0], evaluator.batch.arena);
+    pub fn candidates<'a>(&self, rows: Selection<'a>, contenders: &mut dyn Contenders<'a>) -> Selection<'a> {
+        let (top, first, arena) = (&self.top, &self.top.keys[0], contenders.arena());
         // PostgreSQL would have computed these for every row, and raised their errors.
         for key in top.keys[1..].iter().filter(|key| key.expr.can_fail()) {
-            evaluator.evaluate(&key.expr, rows);
+            contenders.values(&key.expr, rows);
         }
         let bar = lock(&self.first_keys).bar.clone();
-        let values = evaluator.evaluate(&first.expr, rows);
+        let values = contenders.values(&first.expr, rows);
         let mut tied = match bar {
             Some(bar) => with_values!(values.values, typed => {
                 let ranks = ranks(first, typed, values, Scalar::from_value(&bar, arena));
-                evaluator.batch.keep(rows, ranks.map(Ordering::is_le))
+                keep(rows, ranks.map(Ordering::is_le), arena)
             }),
             None => rows,
         };
@@ -90,21 +114,21 @@ impl Leaders {
             if tied.len() <= places {
                 break;
             }
-            evaluator.evaluate(&key.expr, tied);
-            tied = evaluator.batch.decided(tied);
+            contenders.values(&key.expr, tied);
+            tied = contenders.decided(tied);
             if tied.len() > places {
-                let values = evaluator.evaluate(&key.expr, tied);
+                let values = contenders.values(&key.expr, tied);
                 let ranks = with_values!(values.values, typed => ranks_against_nth(key, typed, values, places - 1));
-                chosen.extend_from_slice(evaluator.batch.keep(tied, ranks.iter().map(|rank| rank.is_lt())));
-                tied = evaluator.batch.keep(tied, ranks.iter().map(|rank| rank.is_eq()));
+                chosen.extend_from_slice(keep(tied, ranks.iter().map(|rank| rank.is_lt()), arena));
+                tied = keep(tied, ranks.iter().map(|rank| rank.is_eq()), arena);
             }
         }
         let places = if top.keeps_ties { usize::MAX } else { self.count - chosen.len() };
-        chosen.extend(evaluator.batch.decided(tied).iter().take(places));
+        chosen.extend(contenders.decided(tied).iter().take(places));
         chosen.sort_unstable();
-        let chosen = evaluator.batch.decided(chosen.into_bump_slice());
+        let chosen = contenders.decided(chosen.into_bump_slice());
         if !chosen.is_empty() {
-            self.raise_bar(first, evaluator.evaluate(&first.expr, chosen));
+            self.raise_bar(first, contenders.values(&first.expr, chosen));
         }
         chosen
     }

@@ -53,7 +53,7 @@ impl Reading<'_> {
 
     pub(super) fn key_of(&self, subject: &Subject, ascii_only: bool) -> u64 {
         let of_column = |&number: &usize| {
-            let Column { name: _, base_type, is_domain, labels: _, options, zone } = &self.columns[number];
+            let Column { name: _, base_type, is_domain, builder: _, options, zone } = &self.columns[number];
             let origin = self.readers[number].as_ref().map(|reader| &reader.origin);
             digest((base_type, is_domain, options, origin, ascii_only), zone)
         };

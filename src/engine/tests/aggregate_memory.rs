@@ -68,7 +68,7 @@ fn measure(function: Function, rows: usize, groups: usize, width: usize, limit: 
     let before = LIVE.load(Relaxed);
     PEAK.store(before, Relaxed);
 
-    let mut aggregation = Aggregation::new(Spec { keys: vec![Type::Text(None)], calls }, THREADS, limit);
+    let mut aggregation = Aggregation::new(Spec { keys: vec![Type::Text(None)], calls }, None, THREADS, limit);
     let mut partials: Vec<_> = (0..THREADS).map(|_| aggregation.partial()).collect();
     for batch in 0..rows / 1000 {
         arena.reset();

@@ -117,7 +117,7 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
         converted.vector
     }
 
-    /// The column must be of a fast type.
+    /// The column must have a `datum_type`.
     pub fn convert(&mut self, column: usize, selection: Selection<'a>) -> Converted<'a> {
         match self.converted[column] {
             Some(known) if std::ptr::eq(known.selection, selection) => known,
@@ -139,10 +139,9 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
     }
 
     fn convert_texts(&self, column: usize, selection: Selection<'a>, unescape: bool) -> Converted<'a> {
-        let reading = self.reader(column).reading.as_ref().expect("a converted column has a type");
         let (texts, nulls) = self.read_texts(column, selection, unescape);
         let mut undecided = Vec::new();
-        let vector = reading.convert(texts, nulls, self.arena, &mut undecided);
+        let vector = self.reader(column).convert(texts, nulls, self.arena, &mut undecided);
         Converted { vector, undecided: self.arena.alloc_slice_copy(&undecided), selection }
     }
 
@@ -255,12 +254,17 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
     /// The rows of `selection` for which `wanted` is true.
     #[inline(always)]
     pub fn keep(&self, selection: Selection<'a>, wanted: impl Iterator<Item = bool>) -> Selection<'a> {
-        let (kept, mut count) = (self.arena.alloc_slice_fill_copy(selection.len(), 0), 0);
-        for (&row, wanted) in selection.iter().zip(wanted) {
-            kept[count] = row;
-            count += usize::from(wanted);
-        }
-        // The same slice, so that columns converted for it are found again.
-        if count == selection.len() { selection } else { &kept[..count] }
+        keep(selection, wanted, self.arena)
     }
+}
+
+#[inline(always)]
+pub fn keep<'a>(selection: Selection<'a>, wanted: impl Iterator<Item = bool>, arena: &'a Bump) -> Selection<'a> {
+    let (kept, mut count) = (arena.alloc_slice_fill_copy(selection.len(), 0), 0);
+    for (&row, wanted) in selection.iter().zip(wanted) {
+        kept[count] = row;
+        count += usize::from(wanted);
+    }
+    // The same slice, so that columns converted for it are found again.
+    if count == selection.len() { selection } else { &kept[..count] }
 }

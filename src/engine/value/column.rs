@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 
-use super::{Labels, Reading, Surroundings, Type, Zone};
+use super::parse::Batch;
+use super::{Builder, Reading, Surroundings, Type, Vector, Zone};
 use crate::options::{ColumnOptions, Meta, Spelling};
-use crate::scan::{Dialect, Forms, Layout};
+use crate::scan::{Dialect, Forms, InstructionSet, Layout};
 use crate::text::{Text, TextBuf};
 
 #[derive(Clone, Debug)]
@@ -15,17 +16,22 @@ pub struct Column {
     /// Its type, or the type under its domain, if the engine knows how that is spelled.
     pub base_type: Option<Type>,
     pub is_domain: bool,
-    /// If its type is an enum.
-    pub labels: Option<Arc<Labels>>,
+    /// For some types that have no `base_type`.
+    pub builder: Option<Builder>,
     pub options: ColumnOptions,
     /// The zone of timestamptz values that carry none.
     pub zone: Option<Arc<Zone>>,
 }
 
 impl Column {
-    /// `None` if every value must go through PostgreSQL's input function.
+    /// `None` if the engine cannot compute with its values.
     pub fn fast_type(&self) -> Option<Type> {
         self.base_type.filter(|_| !self.is_domain)
+    }
+
+    /// The type that its datums are made as. `None` if every value must go through PostgreSQL's input function.
+    pub fn datum_type(&self) -> Option<Type> {
+        self.fast_type().or(self.builder.as_ref().map(Builder::carrier))
     }
 
     pub fn reading(&self, semicolon_file: bool, ascii_only: bool) -> Option<Reading> {
@@ -52,8 +58,11 @@ pub enum Origin {
 pub struct ColumnReader {
     pub origin: Origin,
     pub fast_type: Option<Type>,
+    pub datum_type: Option<Type>,
     pub reading: Option<Reading>,
-    pub labels: Option<Arc<Labels>>,
+    builder: Option<Builder>,
+    instructions: InstructionSet,
+    ascii_only: bool,
     trims_start: bool,
     trims_end: bool,
     /// Whether an empty field is NULL, unquoted and quoted.
@@ -84,7 +93,10 @@ impl ColumnReader {
         }
         Self {
             fast_type: column.fast_type(),
-            labels: column.labels.clone(),
+            datum_type: column.datum_type(),
+            builder: column.builder.clone(),
+            instructions: layout.rules.instructions,
+            ascii_only,
             reading: column
                 .reading(layout.rules.dialect.delimiter == b';', ascii_only)
                 .map(|reading| reading.with_instruction_set(layout.rules.instructions)),
@@ -95,6 +107,21 @@ impl ColumnReader {
             markers,
             marker_shapes,
         }
+    }
+
+    /// As [`Reading::convert`]. The column must have a `datum_type`.
+    pub fn convert<'a>(
+        &self,
+        fields: &'a [Text<'a>],
+        nulls: Option<&'a [bool]>,
+        arena: &'a Bump,
+        undecided: &mut Vec<u32>,
+    ) -> Vector<'a> {
+        if let Some(builder) = &self.builder {
+            let batch = Batch { fields, nulls, instruction_set: self.instructions, arena, undecided };
+            return builder.convert(batch, self.ascii_only);
+        }
+        self.reading.as_ref().expect("a converted column has a type").convert(fields, nulls, arena, undecided)
     }
 
     /// Whether the text of a value can be searched while its quotes are still escaped.

@@ -8,8 +8,9 @@ use crate::text::Text;
 const _: () =
     assert!(cfg!(target_endian = "little") && usize::BITS == 64, "datums are laid out for 64-bit little-endian");
 
-const VARLENA_HEADER: usize = 4;
-const VARLENA_ALIGNMENT: usize = 4;
+pub const VARLENA_HEADER: usize = 4;
+/// The most that any type asks for.
+pub const ALIGNMENT: usize = 8;
 /// Room that [`Text::copy_to`] may scribble on.
 const SLACK: usize = 16;
 
@@ -39,6 +40,39 @@ pub fn write_datums<'o>(ty: Type, values: Values, arena: &Bump, out: impl Iterat
     }
 }
 
+/// Appends one value as an array holds it, with the padding that aligns the next.
+pub fn append_element(ty: Type, values: Values, at: usize, out: &mut Vec<u8>) {
+    let start = out.len();
+    match (values, ty) {
+        (Values::Int(values), Type::Bool) => return out.push(values[at] as u8),
+        (Values::Int(values), Type::Int2) => return out.extend((values[at] as i16).to_le_bytes()),
+        (Values::Int(values), Type::Int4 | Type::Date) => out.extend((values[at] as i32).to_le_bytes()),
+        (Values::Int(values), _) => out.extend(values[at].to_le_bytes()),
+        (Values::Float(values), Type::Float4) => out.extend((values[at] as f32).to_le_bytes()),
+        (Values::Float(values), _) => out.extend(values[at].to_le_bytes()),
+        (Values::Decimal(values), _) => append_numeric(values[at], out),
+        (Values::Bytes(values), Type::Uuid) => out.extend_from_slice(&values[at]),
+        (Values::Bytes(values), _) => append_varlena(&values[at], out),
+    }
+    out.resize(start + (out.len() - start).next_multiple_of(VARLENA_HEADER), 0);
+}
+
+pub fn append_numeric(value: Decimal, out: &mut Vec<u8>) {
+    let mut body = [0; 2 * (1 + WIDE_GROUPS)];
+    let len = write_numeric(value, &mut body);
+    append_varlena(&body[..len], out);
+}
+
+fn append_varlena(body: &[u8], out: &mut Vec<u8>) {
+    out.extend(varlena_header(VARLENA_HEADER + body.len()));
+    out.extend_from_slice(body);
+}
+
+#[inline(always)]
+fn varlena_header(size: usize) -> [u8; VARLENA_HEADER] {
+    ((size as u32) << 2).to_le_bytes()
+}
+
 fn address(bytes: &[u8]) -> u64 {
     bytes.as_ptr().expose_provenance() as u64
 }
@@ -52,17 +86,17 @@ fn write_varlenas<'a, 'o, T: Scalar<'a>>(
     out: impl Iterator<Item = &'o mut u64>,
     write: impl Fn(T, &mut [u8]) -> usize,
 ) {
-    let capacity = body_bytes + (values.len() + 1) * (VARLENA_HEADER + VARLENA_ALIGNMENT) + SLACK;
+    let capacity = body_bytes + (values.len() + 1) * (VARLENA_HEADER + ALIGNMENT) + SLACK;
     let room = arena.alloc_slice_fill_copy(capacity, 0_u8);
-    let skew = room.as_ptr().align_offset(VARLENA_ALIGNMENT);
+    let skew = room.as_ptr().align_offset(ALIGNMENT);
     let room = &mut room[skew..];
     let (base, mut at) = (address(room), 0);
     for (datum, &value) in out.zip(values) {
         let (header, body) = room[at..].split_at_mut(VARLENA_HEADER);
         let size = VARLENA_HEADER + write(value, body);
-        header.copy_from_slice(&((size as u32) << 2).to_le_bytes());
+        header.copy_from_slice(&varlena_header(size));
         *datum = base + at as u64;
-        at += size.next_multiple_of(VARLENA_ALIGNMENT);
+        at += size.next_multiple_of(ALIGNMENT);
     }
 }
 

@@ -1,13 +1,13 @@
 //! Fields to typed values and column vectors.
 
 mod batch;
+mod builder;
 pub mod calendar;
 mod column;
 mod datum;
 mod decimal;
 pub(crate) mod float;
 mod hint;
-mod labels;
 mod parse;
 mod reading;
 mod spelling;
@@ -18,13 +18,13 @@ mod vector;
 mod wide;
 mod zone;
 
-pub use batch::{BATCH_ROWS, Batch, Converted, Selection, Window};
+pub use batch::{BATCH_ROWS, Batch, Converted, Selection, Window, keep};
+pub use builder::Builder;
 pub use column::{Column, ColumnReader, Origin};
 pub use datum::write_datums;
 pub use decimal::{Decimal, POWERS_OF_TEN};
 pub use hint::{TOTALS, hint};
-pub use labels::Labels;
-pub use reading::{Misreading, Reading, Surroundings};
+pub use reading::{Reading, Surroundings};
 pub use spelling::check_date_format;
 pub use types::{Type, Value};
 pub use vector::{Scalar, Values, Vector};

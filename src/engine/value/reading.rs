@@ -10,6 +10,7 @@ use super::parse::moment::{self, Moment};
 use super::parse::{Batch, boolean, is_blank, number, string, uuid};
 use super::spelling::{DateFormat, NumberFault, NumberStyle};
 use super::{Type, Vector, Zone, hint};
+use crate::error::{Error, excerpt};
 use crate::options::Spelling;
 use crate::scan::InstructionSet;
 use crate::text::{Text, TextBuf};
@@ -23,14 +24,6 @@ pub struct Surroundings {
     pub ascii_only: bool,
     /// The zone of timestamptz values that carry none.
     pub zone: Option<Arc<Zone>>,
-}
-
-/// A value that is not written as its column's options say.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Misreading {
-    pub sqlstate: &'static str,
-    pub message: String,
-    pub hint: String,
 }
 
 #[derive(Clone, Debug)]
@@ -85,7 +78,7 @@ impl Reading {
     }
 
     /// UTF-8 `text` as PostgreSQL's input function should see it, or `None` for NULL.
-    pub fn respell<'t>(&self, text: &'t [u8]) -> Result<Option<Cow<'t, [u8]>>, Misreading> {
+    pub fn respell<'t>(&self, text: &'t [u8]) -> Result<Option<Cow<'t, [u8]>>, Error> {
         if !matches!(self.ty, Type::Text(_) | Type::Char(_)) && is_blank(text) {
             return Ok(None);
         }
@@ -104,31 +97,24 @@ impl Reading {
         Ok(Some(respelled))
     }
 
-    fn bad_number(&self, fault: NumberFault, text: &[u8]) -> Misreading {
-        let shown = shown(text);
+    fn bad_number(&self, fault: NumberFault, text: &[u8]) -> Error {
+        let shown = excerpt(text);
         let (message, hint) = match fault {
             NumberFault::Ambiguous => (format!("ambiguous number \"{shown}\""), hint::AMBIGUOUS_POINT.to_owned()),
             NumberFault::BadGroups => (format!("invalid digit groups in number \"{shown}\""), self.hint(text)),
             NumberFault::StrayPoint => (format!("unexpected point in number \"{shown}\""), self.hint(text)),
         };
-        Misreading { sqlstate: "22P02", message, hint }
+        Error::new("22P02", message).hint(hint)
     }
 
-    fn bad_date(&self, format: &DateFormat, text: &[u8]) -> Misreading {
-        let message = format!("value \"{}\" does not match date_format \"{}\"", shown(text), format.pattern());
-        Misreading { sqlstate: "22007", message, hint: self.hint(text) }
+    fn bad_date(&self, format: &DateFormat, text: &[u8]) -> Error {
+        let message = format!("value \"{}\" does not match date_format \"{}\"", excerpt(text), format.pattern());
+        Error::new("22007", message).hint(self.hint(text))
     }
 
     fn hint(&self, text: &[u8]) -> String {
         hint::hint(Some(self.ty), &self.spelling, text)
     }
-}
-
-/// As much of a value as belongs in a message.
-fn shown(text: &[u8]) -> String {
-    const MAX_LEN: usize = 100;
-    let text = String::from_utf8_lossy(text);
-    if text.len() <= MAX_LEN { text.into() } else { format!("{}...", &text[..text.floor_char_boundary(MAX_LEN)]) }
 }
 
 fn iso(Moment { days, time, offset }: Moment) -> String {

@@ -1,6 +1,7 @@
 //! Columns of values, borrowed from a batch's arena.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use bumpalo::Bump;
 
@@ -61,6 +62,11 @@ impl<'a> Vector<'a> {
 
     pub fn value(&self, at: usize) -> Value {
         if self.is_null(at) { Value::Null } else { with_values!(self.values, values => values[at].to_value()) }
+    }
+
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        let nulls = self.nulls.map(|nulls| &nulls[rows.clone()]);
+        with_values!(self.values, values => Self::new(&values[rows], nulls))
     }
 
     /// The values at `positions`.

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use csvfdw_engine::error::{Error, excerpt};
 use csvfdw_engine::options::DateOrder;
-use csvfdw_engine::value::{Column, Reading, hint};
+use csvfdw_engine::value::{Builder, Column, Reading, hint};
 use pgrx::pg_sys::{self, Datum};
 
 use crate::pg::input::{InputFunction, with_date_settings};
@@ -52,7 +52,7 @@ impl Converter {
     pub fn convert(&mut self, column: &Column, reading: Option<&Reading>, field: Option<&[u8]>) -> Conversion {
         let respelled = match field.zip(reading).map(|(field, reading)| reading.respell(field)) {
             Some(Ok(respelled)) => respelled,
-            Some(Err(bad)) => return Ok(Err(Error::new(bad.sqlstate, bad.message).hint(bad.hint).into())),
+            Some(Err(error)) => return Ok(Err(error.into())),
             None => field.map(Into::into),
         };
         if let Some((mark, field)) = self.money_mark.zip(field) {
@@ -66,8 +66,8 @@ impl Converter {
             return Ok(Err(error.clone().into()));
         }
         let converted = self.ask_postgres(column, field, respelled.as_deref())?;
-        match (field, &converted, &column.labels) {
-            (Some(label), Ok(Some(datum)), Some(labels)) => labels.learn(label, datum.value() as i64),
+        match (field, &converted, &column.builder) {
+            (Some(label), Ok(Some(datum)), Some(Builder::Enum(labels))) => labels.learn(label, datum.value() as i64),
             // A domain's verdict may depend on more than the text.
             (Some(field), Err(failure), _) if self.input.fails_cleanly && field.len() <= LONGEST_REMEMBERED => {
                 if self.refused.len() == MOST_REMEMBERED {

@@ -145,7 +145,7 @@ impl Reader {
     fn convert(&mut self, row: Unsettled, place: usize, raw: Option<u64>) -> Conversion {
         let (piece, column) = (self.piece.as_ref().expect("a step comes from a piece"), self.carried[place]);
         let reader = piece.file.readers[column].as_ref().expect("a carried column has a reader");
-        if raw.is_none() && reader.fast_type.is_some() {
+        if raw.is_none() && reader.datum_type.is_some() {
             return Ok(Ok(None));
         }
         let field = raw.map(|raw| piece.rows.raw(raw));

@@ -71,7 +71,7 @@ fn list_faults(
         name: String::new(),
         base_type: None,
         is_domain: false,
-        labels: None,
+        builder: None,
         options,
         zone: None,
     });

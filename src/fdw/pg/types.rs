@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use csvfdw_engine::value::{Type, Value};
+use csvfdw_engine::value::{Builder, Type, Value};
 use pgrx::pg_catalog::pg_proc::PgProc;
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
@@ -32,6 +32,22 @@ pub fn fast_type((oid, modifier): (Oid, i32)) -> Option<Type> {
         pg_sys::UUIDOID => Type::Uuid,
         _ => return None,
     })
+}
+
+/// How the engine makes datums of a type that it cannot compute with, if it does.
+pub fn builder((oid, modifier): (Oid, i32)) -> Option<Builder> {
+    match oid {
+        pg_sys::JSONOID => Some(Builder::Json),
+        pg_sys::JSONBOID => Some(Builder::Jsonb),
+        _ if is_enum(oid) => Some(Builder::Enum(Default::default())),
+        _ => {
+            let element = element_type(oid);
+            // SAFETY: the first is a setting, and the second is InvalidOid for a type with no array. `int2vector`
+            // has elements too, but another syntax.
+            let is_usual = unsafe { pg_sys::Array_nulls && pg_sys::get_array_type(element) == oid };
+            Builder::of_array(fast_type((element, modifier)).filter(|_| is_usual)?, element.to_u32())
+        }
+    }
 }
 
 /// The type under any domains.

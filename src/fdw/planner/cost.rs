@@ -71,7 +71,7 @@ fn of_scanning_alone(planning: Planning, relation: &Relation, values_per_row: us
 pub fn of_rows(planning: Planning, relation: &Relation, crew: Crew) -> Costs {
     let local: Vec<_> = relation.filter.local.iter().map(|&(condition, _)| condition).collect();
     let needed = relation.needed_columns(&local).into_iter().map(|column| &relation.table.engine.columns[column]);
-    let slow_values = needed.filter(|column| column.fast_type().is_none() && column.labels.is_none()).count() as f64;
+    let slow_values = needed.filter(|column| column.datum_type().is_none()).count() as f64;
     let per_row = tuple_cost() * (COST_PER_RETURNED_ROW + slow_values * COST_PER_SLOW_VALUE);
     let (local, outputs) = (planning.cost_of(&local), planning.outputs());
     let (values, target) = (outputs.len() + relation.filter.local.len(), planning.cost_of(&outputs));

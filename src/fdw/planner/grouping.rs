@@ -2,26 +2,30 @@
 
 use std::ptr::null_mut;
 
+use csvfdw_engine::run::Sink;
 use pgrx::pg_sys::{self, NodeTag};
 
 use super::cost;
 use super::relation::Relation;
+use super::top::{self, Stage, limited_ordering};
 use crate::pg::node::{Node, items, list};
 use crate::pg::planning::{Planning, keys_in_target, target_list};
 use crate::pg::version::PathParts;
 use crate::plan::Grouping;
-use crate::pushdown::{GroupingRequest, Refusal, Translator, push_grouping};
+use crate::pushdown::{GroupingRequest, Ranked, Refusal, Translator, push_grouping, push_top_n};
 use crate::settings;
 
+/// The groups that the planner asks for.
+pub struct Wanted<'a> {
+    pub stage: Stage,
+    pub target: &'a pg_sys::PathTarget,
+    pub clauses: *mut pg_sys::List,
+    pub having: Vec<Node>,
+}
+
 /// The path's estimates and private data, for the caller to place. If it is refused, the relation records why.
-pub fn plan(
-    input: Planning,
-    relation: &mut Relation,
-    target: &pg_sys::PathTarget,
-    clauses: *mut pg_sys::List,
-    having: Vec<Node>,
-) -> Option<PathParts> {
-    let refusal = match try_plan(input, relation, target, clauses, having) {
+pub fn plan(input: Planning, relation: &mut Relation, wanted: Wanted) -> Option<PathParts> {
+    let refusal = match try_plan(input, relation, wanted) {
         Ok(parts) => return Some(parts),
         Err((culprit, refusal)) => ("aggregation", culprit, refusal),
     };
@@ -29,13 +33,8 @@ pub fn plan(
     None
 }
 
-fn try_plan(
-    input: Planning,
-    relation: &Relation,
-    target: &pg_sys::PathTarget,
-    clauses: *mut pg_sys::List,
-    having: Vec<Node>,
-) -> Result<PathParts, (Option<Node>, Refusal)> {
+fn try_plan(input: Planning, relation: &Relation, wanted: Wanted) -> Result<PathParts, (Option<Node>, Refusal)> {
+    let Wanted { stage, target, clauses, having } = wanted;
     let mut translator = Translator::new(&relation.table, relation.number, relation.arguments.clone());
     let mut filter = relation.filter.clone();
     let obstacles = [
@@ -61,7 +60,18 @@ fn try_plan(
     let groups = if keys.is_empty() { 1.0 } else { input.estimate_groups(&keys, relation.size.rows) };
     let (startup_cost, total_cost) = cost::of_groups(input, relation, keys.len() + pushed.aggregates.len(), groups);
 
-    let (mut plan, arguments) = relation.plan(&filter, pushed.sink, &translator.arguments);
+    let results = [&keys[..], &pushed.aggregates].concat();
+    let top = limited_ordering(input, stage).filter(|_| !keys.is_empty()).map(|ordering| match having.is_empty() {
+        true => push_top_n(&mut translator, &ordering, Ranked::Groups(&pushed.spec, &results)),
+        false => Err((None, Refusal::Having)),
+    });
+    let (pushed_top, sort_keys) = top.clone().and_then(Result::ok).unzip();
+    let sink = Sink::Aggregate { keys: pushed.keys, args: pushed.arg_exprs, spec: pushed.spec, top: pushed_top };
+    let (mut plan, arguments) = relation.plan(&filter, sink, &translator.arguments);
+    plan.sort_keys = plan.add_all(sort_keys.unwrap_or_default());
+    if let Some(Err((culprit, refusal))) = top {
+        plan.refuse(top::CLAUSE, culprit, refusal);
+    }
     plan.grouping = Some(Grouping {
         keys: plan.add_all(keys.iter().copied()),
         aggregates: plan.add_all(pushed.aggregates.iter().copied()),

@@ -5,6 +5,7 @@ mod grouping;
 pub mod hooks;
 mod relation;
 mod size;
+mod top;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -12,7 +13,9 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, List, Oid, PlannerInfo, RelOptInfo, UpperRelationKind};
 
 use self::cost::Crew;
+use self::grouping::Wanted;
 use self::relation::Relation;
+use self::top::Stage;
 use crate::pg::node::{Kind, Node, items, list};
 use crate::pg::planning::{Planning, restrictions};
 use crate::pg::version::{self, PathParts};
@@ -101,25 +104,28 @@ pub unsafe extern "C-unwind" fn get_upper_paths(
             let Some(relation) = relation(input).filter(|_| !pg_sys::is_dummy_rel(input)) else { return Ok(()) };
             let (input, query) = (Planning::new(root, input), &*(*root).parse);
             let is_part = input.rel().reloptkind == pg_sys::RelOptKind::RELOPT_OTHER_MEMBER_REL;
-            let (target, clauses, having) = match stage {
+            let (stage, target, clauses, having) = match stage {
                 UpperRelationKind::UPPERREL_GROUP_AGG => (
+                    Stage::Groups,
                     (*output).reltarget,
                     query.groupClause,
                     items((*extra.cast::<pg_sys::GroupPathExtraData>()).havingQual.cast()),
                 ),
                 UpperRelationKind::UPPERREL_PARTIAL_GROUP_AGG if is_part => {
-                    ((*output).reltarget, query.groupClause, Vec::new())
+                    (Stage::PartialGroups, (*output).reltarget, query.groupClause, Vec::new())
                 }
                 UpperRelationKind::UPPERREL_DISTINCT if query.hasDistinctOn || query.hasTargetSRFs => {
                     relation.refusals.push(("DISTINCT", None, Refusal::Ungrouped));
                     return Ok(());
                 }
                 UpperRelationKind::UPPERREL_DISTINCT => {
-                    ((*root).upper_targets[stage as usize], query.distinctClause, Vec::new())
+                    (Stage::Distinct, (*root).upper_targets[stage as usize], query.distinctClause, Vec::new())
                 }
                 _ => return Ok(()),
             };
-            if let Some(mut parts) = grouping::plan(input, relation, &*target, clauses, having) {
+            if let Some(mut parts) =
+                grouping::plan(input, relation, Wanted { stage, target: &*target, clauses, having })
+            {
                 // It does less than any of PostgreSQL's own paths, whatever the estimates say.
                 let (rivals, path) = (items((*output).pathlist), |node: &Node| &*node.as_ptr::<pg_sys::Path>());
                 let costs = rivals.iter().map(|rival| path(rival).total_cost);

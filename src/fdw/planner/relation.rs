@@ -3,18 +3,15 @@
 use csvfdw_engine::options::OnError;
 use csvfdw_engine::run::{Conditions, LOOKUP_BYTES_PER_ROW, Query, Sink};
 use csvfdw_engine::sink::TopN;
-use pgrx::pg_sys::{CmdType, LimitOption};
 
 use super::size::Size;
+use super::top::{self, Stage, limited_ordering};
 use crate::pg::node::Node;
 use crate::pg::planning::Planning;
 use crate::plan::{Plan, Role};
-use crate::pushdown::{Filter, Ordering, Refusal, Translator, push_top_n, split_conditions};
+use crate::pushdown::{Filter, Ranked, Refusal, Translator, push_top_n, split_conditions};
 use crate::settings;
 use crate::table::ForeignTable;
-
-/// About how many rows a pushed top-N lets through for each that is wanted.
-const CANDIDATES_PER_LEADER: f64 = 20.0;
 
 pub struct Relation {
     pub table: ForeignTable,
@@ -41,20 +38,12 @@ impl Relation {
         let mut translator = Translator::new(&table, number, Vec::new());
         let filter = split_conditions(&mut translator, &planning.conditions());
         let (mut top, mut refusals) = (None, Vec::new());
-        if let Some(ordering) = limited_ordering(planning) {
-            let mut attempt = translator.clone();
-            let pushed = match () {
-                () if !settings::TOP_N_PUSHDOWN.get() => Err((None, Refusal::TopNOff)),
-                () if !filter.local.is_empty() => Err((None, Refusal::LocalFilter)),
-                () => push_top_n(&mut attempt, &ordering),
+        if let Some(ordering) = limited_ordering(planning, Stage::Rows) {
+            let pushed = match filter.local.is_empty() {
+                true => push_top_n(&mut translator, &ordering, Ranked::Rows),
+                false => Err((None, Refusal::LocalFilter)),
             };
-            match pushed {
-                Ok(pushed) => {
-                    let keys = ordering.keys.iter().take(pushed.keys.len()).map(|&(key, _)| key).collect();
-                    (top, translator) = (Some((pushed, keys)), attempt);
-                }
-                Err((culprit, refusal)) => refusals.push(("ORDER BY with LIMIT", culprit, refusal)),
-            }
+            top = pushed.map_err(|(culprit, refusal)| refusals.push((top::CLAUSE, culprit, refusal))).ok();
         }
         let (arguments, size) = (translator.arguments, Size::estimate(planning, &table));
         Self { table, number, filter, arguments, size, outputs: planning.outputs(), top, refusals }
@@ -67,8 +56,7 @@ impl Relation {
     /// How many rows leave the engine, and how many of those pass PostgreSQL's conditions too.
     pub fn estimate_rows(&self, planning: Planning) -> (f64, f64) {
         let (returned, rows) = self.size.narrowed(planning, &self.filter);
-        let limit = planning.info().limit_tuples;
-        let most = if self.top.is_some() && limit > 0.0 { limit * CANDIDATES_PER_LEADER } else { f64::INFINITY };
+        let most = if self.top.is_some() { top::most_candidates(planning) } else { f64::INFINITY };
         (returned.min(most), rows.min(most))
     }
 
@@ -123,18 +111,4 @@ impl Relation {
         self.refusals.iter().for_each(|&(clause, culprit, refusal)| plan.refuse(clause, culprit, refusal));
         (plan, arguments)
     }
-}
-
-/// The query's ORDER BY and LIMIT, if they apply straight to this relation's rows.
-fn limited_ordering(planning: Planning) -> Option<Ordering> {
-    let query = planning.query();
-    let changes_rows = query.hasAggs || query.hasWindowFuncs || query.hasTargetSRFs || planning.info().hasHavingQual;
-    let has_other_clauses = ![query.groupClause, query.groupingSets, query.distinctClause, query.rowMarks]
-        .iter()
-        .all(|list| list.is_null());
-    let is_plain =
-        query.commandType == CmdType::CMD_SELECT && !changes_rows && !has_other_clauses && planning.is_only_input();
-    let limit = Node::new(query.limitCount).filter(|_| is_plain && !query.sortClause.is_null())?;
-    let with_ties = query.limitOption == LimitOption::LIMIT_OPTION_WITH_TIES;
-    Some(Ordering { keys: planning.sort_keys(), limit, offset: Node::new(query.limitOffset), with_ties })
 }

@@ -2,7 +2,6 @@
 
 use csvfdw_engine::expr::Expr;
 use csvfdw_engine::options::OnError;
-use csvfdw_engine::run::Sink;
 use csvfdw_engine::sink::aggregate::{Call, Function, Spec};
 use csvfdw_engine::value::Type;
 use pgrx::pg_sys::{self, AggSplit, NodeTag};
@@ -21,7 +20,9 @@ pub struct GroupingRequest {
 }
 
 pub struct PushedGrouping {
-    pub sink: Sink,
+    pub spec: Spec,
+    pub keys: Vec<Expr>,
+    pub arg_exprs: Vec<Option<Expr>>,
     pub aggregates: Vec<Node>,
     /// What each aggregate takes from a row, with its FILTER applied.
     pub args: Vec<Option<Node>>,
@@ -35,7 +36,7 @@ pub fn push_grouping(
     let (table, aggregates) = (&translator.table.engine, find_aggregates(request)?);
     // A type that only PostgreSQL converts sends it every row, and then it is the faster at all but counting.
     let only_counts = request.keys.is_empty() && aggregates.iter().all(|&aggregate| plain_count(aggregate).is_some());
-    let has_slow_column = table.columns.iter().any(|column| column.fast_type().is_none());
+    let has_slow_column = table.columns.iter().any(|column| column.datum_type().is_none());
     if table.options.on_error != OnError::Stop && has_slow_column && !only_counts {
         return Err((None, Refusal::UncheckedColumn));
     }
@@ -71,7 +72,7 @@ pub fn push_grouping(
         args.push(arg);
         exprs.push(expr);
     }
-    Ok(PushedGrouping { sink: Sink::Aggregate { keys, args: exprs, spec }, aggregates, args })
+    Ok(PushedGrouping { spec, keys, arg_exprs: exprs, aggregates, args })
 }
 
 /// The distinct aggregates in the outputs, which must read the table through those and the keys alone.

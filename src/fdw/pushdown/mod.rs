@@ -11,7 +11,7 @@ pub use aggregate::{GroupingRequest, push_grouping};
 pub use expr::Translator;
 pub use filter::{Filter, split_conditions};
 use serde::{Deserialize, Serialize};
-pub use top::{Ordering, push_top_n};
+pub use top::{Ordering, Ranked, push_top_n};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Refusal {
@@ -39,6 +39,9 @@ pub enum Refusal {
     GroupingSets,
     Ungrouped,
     UncheckedColumn,
+    LargeLimit,
+    NotAResult,
+    Having,
 }
 
 impl Refusal {
@@ -68,6 +71,9 @@ impl Refusal {
             Self::GroupingSets => "it has grouping sets",
             Self::Ungrouped => "the output needs more than the keys and aggregates",
             Self::UncheckedColumn => "on_error needs PostgreSQL to check a column of every row",
+            Self::LargeLimit => "the limit is above 100,000 rows",
+            Self::NotAResult => "groups are ranked only by a key or an aggregate that the scan finishes",
+            Self::Having => "HAVING may drop the groups that lead",
         }
     }
 }

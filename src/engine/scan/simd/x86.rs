@@ -16,7 +16,7 @@ macro_rules! detected {
 }
 
 pub fn available() -> impl Iterator<Item = Available> {
-    let avx2 = detected!("avx2", "bmi1", "bmi2", "lzcnt", "popcnt").then_some(Avx2(()));
+    let avx2 = detected!("avx2", "bmi1", "bmi2", "fma", "lzcnt", "popcnt").then_some(Avx2(()));
     let avx512 = avx2
         .filter(|_| detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi2", "avx512vpopcntdq"))
         .map(Avx512);
@@ -33,13 +33,13 @@ impl Available {
     }
 
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,fma,lzcnt,popcnt")]
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,avx512vpopcntdq")]
         fn with_avx512<K: Kernel>(kernel: K, simd: Avx512) -> K::Output {
             kernel.run(simd)
         }
 
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,fma,lzcnt,popcnt")]
         fn with_avx2<K: Kernel>(kernel: K, simd: Avx2) -> K::Output {
             kernel.run(simd)
         }

@@ -6,10 +6,9 @@ use bumpalo::Bump;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::AggregateError;
-use super::memory::{CACHE_SIZE, STAGE, make_room};
-use crate::cache::prefetch;
-use crate::sink::RowBatch;
+use super::memory::make_room;
+use crate::cache::load_all;
+use crate::error::Error;
 use crate::text::Text;
 use crate::value::{Decimal, Scalar, Type, Value, Vector, Wide};
 use crate::with_values;
@@ -49,13 +48,8 @@ impl<'a> Input<'a> {
     }
 
     pub fn first_row(self) -> Self {
-        if let Self::Vector(vector) = self { Self::Vector(rows_of(vector, 0..1)) } else { self }
+        if let Self::Vector(vector) = self { Self::Vector(vector.rows(0..1)) } else { self }
     }
-}
-
-fn rows_of(vector: Vector, rows: Range<usize>) -> Vector {
-    let nulls = vector.nulls.map(|nulls| &nulls[rows.clone()]);
-    with_values!(vector.values, values => Vector::new(&values[rows], nulls))
 }
 
 /// Which group each row belongs to.
@@ -73,7 +67,7 @@ pub trait State: Default + Serialize + DeserializeOwned + Send + Sync + 'static 
     fn merge(&mut self, other: Self);
 
     /// The value of the call's result column number `part`, which has type `ty`.
-    fn result(&self, part: usize, ty: Type) -> Result<Value, AggregateError>;
+    fn result(&self, part: usize, ty: Type) -> Result<Value, Error>;
 
     fn heap(&self) -> usize {
         0
@@ -157,19 +151,18 @@ pub trait Accumulator: Send + Sync {
     fn write(&self, groups: &[u32], out: &mut Vec<u8>);
     /// Merges one written state into each of `groups`, and returns the bytes that follow them.
     fn absorb<'a>(&mut self, groups: &[u32], bytes: &'a [u8]) -> &'a [u8];
-    /// Sets a column of `batch` to [`State::result`].
-    fn output(&self, groups: Range<usize>, part: usize, column: Column) -> Result<(), AggregateError>;
+    /// Each group's [`State::result`].
+    fn results<'a>(&self, groups: Range<usize>, part: usize, ty: Type, arena: &'a Bump) -> Result<Outcome<'a>, Error>;
+    /// Brings the states into the cache.
+    fn load(&self);
     fn memory(&self) -> usize;
-    /// About how many bytes [`Self::write`] gives for all groups.
-    fn written_size(&self) -> usize;
 }
 
-/// Where results go.
-pub struct Column<'a> {
-    pub batch: &'a mut RowBatch,
-    pub number: usize,
-    pub ty: Type,
-    pub arena: &'a Bump,
+/// One result column of some groups.
+pub struct Outcome<'a> {
+    pub vector: Vector<'a>,
+    /// The numerics that the vector cannot hold, each with its position.
+    pub wide: Vec<(usize, String)>,
 }
 
 #[derive(Default)]
@@ -185,20 +178,10 @@ impl<S: State> Accumulator for States<S> {
     }
 
     fn update(&mut self, targets: Targets, input: Input, arena: &Bump) {
-        match (targets, input) {
-            (Targets::Each(groups), Input::Vector(vector)) if size_of_val(&*self.states) > CACHE_SIZE => {
-                for (stage, groups) in groups.chunks(STAGE).enumerate() {
-                    groups.iter().for_each(|&group| prefetch(&self.states, group as usize));
-                    let input = Input::Vector(rows_of(vector, stage * STAGE..stage * STAGE + groups.len()));
-                    self.heap += S::update(&mut self.states, Targets::Each(groups), input, arena);
-                }
-            }
-            _ => self.heap += S::update(&mut self.states, targets, input, arena),
-        }
+        self.heap += S::update(&mut self.states, targets, input, arena);
     }
 
     fn write(&self, groups: &[u32], out: &mut Vec<u8>) {
-        groups.iter().for_each(|&group| prefetch(&self.states, group as usize));
         for &group in groups {
             postcard::to_io(&self.states[group as usize], &mut *out).expect("a vector takes any state");
         }
@@ -213,30 +196,31 @@ impl<S: State> Accumulator for States<S> {
         bytes
     }
 
-    fn output(&self, groups: Range<usize>, part: usize, column: Column) -> Result<(), AggregateError> {
-        let states = &self.states[groups];
-        match column.ty {
-            Type::Float4 | Type::Float8 => set_results::<S, f64>(states, part, column),
-            Type::Numeric(_) => set_results::<S, Decimal>(states, part, column),
-            Type::Text(_) | Type::Char(_) | Type::Uuid => set_results::<S, Text>(states, part, column),
-            _ => set_results::<S, i64>(states, part, column),
-        }
+    fn results<'a>(&self, groups: Range<usize>, part: usize, ty: Type, arena: &'a Bump) -> Result<Outcome<'a>, Error> {
+        let results = match ty {
+            Type::Float4 | Type::Float8 => results::<S, f64>,
+            Type::Numeric(_) => results::<S, Decimal>,
+            Type::Text(_) | Type::Char(_) | Type::Uuid => results::<S, Text>,
+            _ => results::<S, i64>,
+        };
+        results(&self.states[groups], part, ty, arena)
+    }
+
+    fn load(&self) {
+        load_all(&self.states);
     }
 
     fn memory(&self) -> usize {
         self.states.capacity() * size_of::<S>() + self.heap as usize
     }
-
-    fn written_size(&self) -> usize {
-        size_of_val(&*self.states) / 2 + self.heap as usize
-    }
 }
 
-fn set_results<'a, S: State, T: Scalar<'a>>(
+fn results<'a, S: State, T: Scalar<'a>>(
     states: &[S],
     part: usize,
-    Column { batch, number, ty, arena }: Column<'a>,
-) -> Result<(), AggregateError> {
+    ty: Type,
+    arena: &'a Bump,
+) -> Result<Outcome<'a>, Error> {
     let values = arena.alloc_slice_fill_copy(states.len(), T::default());
     let nulls = arena.alloc_slice_fill_copy(states.len(), false);
     let mut wide = Vec::new();
@@ -247,7 +231,5 @@ fn set_results<'a, S: State, T: Scalar<'a>>(
             value => values[row] = T::from_value(&value, arena).expect("a result is of its column's type"),
         }
     }
-    batch.set_column(number, ty, &Vector::new(values, Some(nulls)));
-    wide.iter().for_each(|(row, text)| batch.set_raw(*row, number, text.as_bytes()));
-    Ok(())
+    Ok(Outcome { vector: Vector::new(values, Vector::nulls_if_any(nulls)), wide })
 }

@@ -6,13 +6,13 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::AggregateError;
 use super::task::{Rules, Task};
+use crate::error::{Error, INTERNAL};
 use crate::pool;
 
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
-type Stepped = Result<Task, AggregateError>;
+type Stepped = Result<Task, Error>;
 
 struct Queue {
     tasks: Mutex<VecDeque<Task>>,
@@ -24,9 +24,8 @@ impl Queue {
         let mut task = pool::lock(&self.tasks).pop_front()?;
         let stepped = catch_unwind(AssertUnwindSafe(|| task.step(&self.rules).map(|()| task)));
         Some(stepped.unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            let message = format!("could not merge groups: {}", text.unwrap_or("unknown panic"));
-            Err(AggregateError { sqlstate: "XX000", message })
+            let text = pool::panic_message(&*panic).unwrap_or("no message");
+            Err(Error::new(INTERNAL, format!("could not merge groups: {text}")))
         }))
     }
 }

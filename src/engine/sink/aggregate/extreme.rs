@@ -6,8 +6,8 @@ use bumpalo::Bump;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::AggregateError;
 use super::accumulator::{Input, State, Targets, add_each, add_each_numeric, heap_growth};
+use crate::error::Error;
 use crate::text::Text;
 use crate::value::{Decimal, Scalar, Type, Value, Wide};
 
@@ -46,7 +46,7 @@ where
     }
 
     #[inline(always)]
-    fn result(&self, _: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, _: usize, _: Type) -> Result<Value, Error> {
         Ok(self.0.map_or(Value::Null, T::to_value))
     }
 }
@@ -73,7 +73,7 @@ impl<const MAX: bool> State for NumericExtreme<MAX> {
         }
     }
 
-    fn result(&self, part: usize, ty: Type) -> Result<Value, AggregateError> {
+    fn result(&self, part: usize, ty: Type) -> Result<Value, Error> {
         match &self.wide {
             Some(wide) if self.narrow.0.is_none_or(|narrow| wins::<MAX>(wide.compare(&narrow.into()))) => {
                 Ok(wide.to_value())
@@ -123,7 +123,7 @@ impl<const MAX: bool, const PADDED: bool> State for BytesExtreme<MAX, PADDED> {
         }
     }
 
-    fn result(&self, _: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, _: usize, _: Type) -> Result<Value, Error> {
         Ok(self.0.as_ref().map_or(Value::Null, |bytes| Value::Bytes(bytes.to_vec())))
     }
 

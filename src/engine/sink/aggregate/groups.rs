@@ -4,18 +4,21 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use super::accumulator::{Accumulator, Column, Input, State, States, Targets};
+use super::accumulator::{Accumulator, Input, Outcome, State, States, Targets};
 use super::extreme::{BytesExtreme, Extreme, NumericExtreme};
-use super::spec::Layout;
 use super::sum::{BigintSum, Count, FloatAvg, FloatSum, IntSum, NumericSum};
 use super::table::KeyTable;
-use super::{AggregateError, Call, Function, key};
-use crate::sink::RowBatch;
+use super::word::Key;
+use super::{Call, Function, key};
+use crate::cache::LINE;
+use crate::error::Error;
 use crate::text::{PADDING, Text};
 use crate::value::Type;
 
 const BLOCK_GROUPS: usize = 2048;
 const BLOCK_BYTES: usize = 64 << 10;
+/// A larger table would push its own start out of the cache.
+const LARGEST_LOADED: usize = 1 << 20;
 
 pub struct Groups {
     keys: KeyTable,
@@ -54,6 +57,11 @@ impl Groups {
         Self { keys: KeyTable::default(), accumulators: calls.iter().map(accumulator).collect() }
     }
 
+    /// For one of many tables, where memory counts for more than a quick first probe.
+    pub fn dense(calls: &[Call]) -> Self {
+        Self { keys: KeyTable::dense(), ..Self::new(calls) }
+    }
+
     pub fn len(&self) -> usize {
         self.keys.len()
     }
@@ -64,7 +72,7 @@ impl Groups {
 
     #[inline(always)]
     pub fn hash(&self, group: usize) -> u64 {
-        self.keys.hash(group)
+        self.keys.key(group).hash()
     }
 
     /// Frees what only finding a group needs.
@@ -82,11 +90,9 @@ impl Groups {
         self.data_memory() + self.keys.index_memory().max(self.len() * size_of::<u32>())
     }
 
-    /// The most memory it takes, now or while it is drained into a run.
+    /// The most memory it takes, while it is drained into a run.
     pub fn peak_memory(&self) -> usize {
-        let states: usize = self.accumulators.iter().map(|states| states.written_size()).sum();
-        let draining = self.len() * size_of::<u32>() + self.keys.written_size() + states;
-        self.data_memory() + self.keys.index_memory().max(draining)
+        self.memory() + self.data_memory()
     }
 
     pub fn memory_per_group(&self) -> usize {
@@ -98,12 +104,31 @@ impl Groups {
         (BLOCK_BYTES / self.memory_per_group().max(1)).clamp(1, BLOCK_GROUPS)
     }
 
-    /// The group of each key, made if need be.
-    pub fn find<'a>(&mut self, keys: &[Text], arena: &'a Bump) -> &'a [u32] {
-        let groups = arena.alloc_slice_fill_copy(keys.len(), 0);
-        self.keys.number(keys, groups);
+    /// The group of each item's key, made if need be.
+    pub fn find<'a, 'k, T: Copy>(
+        &mut self,
+        items: &[T],
+        key_of: impl Fn(T) -> Key<'k> + Copy,
+        arena: &'a Bump,
+    ) -> &'a [u32] {
+        let groups = arena.alloc_slice_fill_copy(items.len(), 0);
+        self.keys.number(items, key_of, groups);
         self.accumulators.iter_mut().for_each(|states| states.resize(self.keys.len()));
         groups
+    }
+
+    /// Takes in rows, with an input for each call. They have a group each, or one for all.
+    pub fn add(&mut self, rows: usize, groups: &[u32], inputs: &[Input], arena: &Bump) {
+        let targets = if let [group] = *groups { Targets::Only { group, rows } } else { Targets::Each(groups) };
+        inputs.iter().enumerate().for_each(|(call, &input)| self.update(call, targets, input, arena));
+    }
+
+    /// Brings it all into the cache, if this many rows would touch most of it anyway.
+    pub fn load_for(&self, rows: usize) {
+        if self.memory() < (rows * (2 + self.accumulators.len()) * LINE).min(LARGEST_LOADED) {
+            self.keys.load();
+            self.accumulators.iter().for_each(|states| states.load());
+        }
     }
 
     pub fn update(&mut self, call: usize, targets: Targets, input: Input, arena: &Bump) {
@@ -121,34 +146,36 @@ impl Groups {
     pub fn absorb_block<'a>(&mut self, blocks: Text<'a>, arena: &Bump) -> Text<'a> {
         let count = u32::from_le_bytes(*blocks.window()) as usize;
         let mut rest = blocks.slice(size_of::<u32>()..blocks.len());
-        let groups = self.find(arena.alloc_slice_fill_with(count, |_| key::take_framed(&mut rest)), arena);
+        let groups = self.find(arena.alloc_slice_fill_with(count, |_| key::take_framed(&mut rest)), Key::of, arena);
         let rest = self.accumulators.iter_mut().fold(rest.bytes(), |bytes, states| states.absorb(groups, bytes));
         blocks.slice(blocks.len() - rest.len()..blocks.len())
     }
 
-    pub fn keys<'a>(&self, groups: Range<usize>, arena: &'a Bump) -> &'a mut [Text<'a>] {
-        let mut bytes = Vec::with_capacity(groups.len() * 16 + PADDING);
-        self.keys.write(arena.alloc_slice_fill_iter(groups.clone().map(|group| group as u32)), &mut bytes);
-        let mut rest = Text::copied_into(arena, &bytes);
-        arena.alloc_slice_fill_with(groups.len(), |_| key::take_framed(&mut rest))
+    /// Merges in some groups of another table.
+    pub fn absorb(&mut self, other: &Self, groups: &[u32], arena: &mut Bump) {
+        let mut bytes = Vec::new();
+        for block in groups.chunks(other.block_len()) {
+            bytes.clear();
+            arena.reset();
+            other.write_block(block, &mut bytes);
+            bytes.extend_from_slice(&[0; PADDING]);
+            self.absorb_block(Text::new(&bytes, bytes.len() - PADDING), arena);
+        }
     }
 
-    /// The result rows of these groups of a main table.
-    pub fn output(&self, groups: Range<usize>, layout: &Layout, arena: &Bump) -> Result<RowBatch, AggregateError> {
-        let mut batch = RowBatch::default();
-        batch.reset(groups.len(), layout.width);
-        let keys = self.keys(groups.clone(), arena);
-        for (column, &ty) in layout.keys.iter().enumerate() {
-            let (cells, nulls) = key::take_column(keys, column + 1 == layout.keys.len(), arena);
-            if !key::is_lossy(ty) {
-                batch.set_column(column, ty, &key::values(ty, cells, nulls, arena));
-            }
-        }
-        for ((states, call), first) in self.accumulators.iter().zip(&layout.calls).zip(&layout.columns) {
-            for (part, ty) in call.output().into_iter().enumerate() {
-                states.output(groups.clone(), part, Column { batch: &mut batch, number: first + part, ty, arena })?;
-            }
-        }
-        Ok(batch)
+    pub fn keys<'a>(&'a self, groups: impl ExactSizeIterator<Item = usize>, arena: &'a Bump) -> &'a mut [Text<'a>] {
+        self.keys.keys(groups, arena)
+    }
+
+    /// One of a call's result columns, which has type `ty`.
+    pub fn results<'a>(
+        &self,
+        call: usize,
+        groups: Range<usize>,
+        part: usize,
+        ty: Type,
+        arena: &'a Bump,
+    ) -> Result<Outcome<'a>, Error> {
+        self.accumulators[call].results(groups, part, ty, arena)
     }
 }

@@ -105,7 +105,7 @@ fn join_rows<'a>(leading: &[&[Text]], last: &[Text], arena: &'a Bump) -> &'a [Te
 
 /// The size of `len` bytes behind their length.
 #[inline(always)]
-pub fn framed_size(len: usize) -> usize {
+fn framed_size(len: usize) -> usize {
     len + if len < LONG.into() { 1 } else { 9 }
 }
 

@@ -3,44 +3,44 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::AggregateError;
+use super::backlog::Backlog;
 use super::crew::Crew;
 use super::groups::Groups;
-use super::run::{Partition, Piece, Run, Spill, Split, Store};
+use super::run::{Partition, Piece, Spill, Split, Store};
+use super::shards::Shards;
 use super::spec::Layout;
 use super::task::{Rules, Task};
-use crate::sink::RowBatch;
+use crate::error::Error;
+use crate::sink::{Leaders, RowBatch};
 
 /// A partition of about this many groups is merged within the cache.
-const PARTITION_GROUPS: usize = 16 << 10;
+const PARTITION_GROUPS: usize = 8 << 10;
 /// Bounds on a task's memory: enough to make progress, and little enough to drain between two ticks.
 const TASK_MEMORY: (usize, usize) = (32 << 10, 16 << 20);
-/// How many bytes of a table are split between two ticks.
-const STRIPE: usize = 4 << 20;
 
 /// All that the scan has left of one table.
 #[derive(Default)]
 pub struct Collected {
-    /// The partials' tables that have groups.
+    /// The threads' own tables that have groups, and the rows that they have yet to add to the shards.
     pub tables: Vec<Groups>,
-    /// What they drained, split by [`Split::WIDEST`]; or nothing.
-    pub partitions: Vec<Partition>,
+    pub backlogs: Vec<Backlog>,
+    /// One for each partition of [`Split::SHARDS`], or none. So too for what was drained from them.
+    pub shards: Vec<Groups>,
+    pub drained: Vec<Vec<Partition>>,
+    partitions: Vec<Partition>,
 }
 
 impl Collected {
-    fn has_overflowed(&self) -> bool {
-        !self.partitions.is_empty()
-    }
-
     /// The memory that stays taken while the merge runs.
     fn resident_memory(&self) -> usize {
-        if self.has_overflowed() { 0 } else { self.tables.iter().map(Groups::memory).sum() }
+        let backlogs: usize = self.backlogs.iter().map(Backlog::memory).sum();
+        backlogs + self.tables.iter().chain(&self.shards).map(Groups::memory).sum::<usize>()
     }
 
     /// `is_complete` says that no counts are yet to come.
     fn choose_split(&self, is_complete: bool, table_limit: usize) -> Split {
-        if self.has_overflowed() {
-            return Split::WIDEST;
+        if !self.shards.is_empty() {
+            return Split::SHARDS;
         }
         if is_complete && self.tables.len() == 1 {
             return Split::of_about(1);
@@ -50,35 +50,33 @@ impl Collected {
         Split::of_about((groups / PARTITION_GROUPS).max(memory.div_ceil(table_limit / 2)))
     }
 
-    /// Hands the tables out to the partitions. If there is just one partition, the largest table is left to merge into.
-    fn partition(&mut self, table: usize, split: Split, store: &mut Store, spill: &mut dyn Spill, tick: fn()) {
-        let has_overflowed = self.has_overflowed();
+    /// Hands all out to the partitions. If there is just one partition, the largest table is its shard.
+    fn partition(&mut self, split: Split, tick: fn()) {
         self.partitions.resize_with(split.partitions(), Partition::default);
-        self.tables.sort_by_key(|groups| std::cmp::Reverse(groups.len()));
-        let kept = self.tables.len().min((split.partitions() == 1).into());
-        for mut groups in self.tables.drain(kept..) {
+        self.tables.sort_by_key(Groups::len);
+        self.shards.extend(self.tables.pop_if(|_| split.partitions() == 1));
+        for mut groups in self.tables.drain(..) {
+            tick();
             groups.drop_index();
             let groups = Arc::new(groups);
-            let stripe = (STRIPE / groups.memory_per_group()).max(1);
-            for start in (0..groups.len()).step_by(stripe) {
-                tick();
-                let range = start..groups.len().min(start + stripe);
-                if has_overflowed {
-                    store.put(Run::new(table, &groups, range, split), &mut self.partitions, spill);
-                    continue;
-                }
-                for (partition, list) in split.lists(&groups, range) {
-                    self.partitions[partition].pieces.push(Piece::Listed(Arc::clone(&groups), list));
-                }
+            for (partition, list) in split.lists(&groups) {
+                self.partitions[partition].pieces.push(Piece::Listed(Arc::clone(&groups), list));
+            }
+        }
+        for backlog in self.backlogs.drain(..).map(Arc::new) {
+            for (shard, partition) in self.partitions.iter_mut().enumerate() {
+                partition.pieces.push(Piece::Waiting(Arc::clone(&backlog), shard));
             }
         }
     }
 
     fn into_tasks(mut self, table: usize, split: Split, layout: &Layout) -> Vec<Task> {
-        match self.tables.pop() {
-            Some(groups) => vec![Task::new(table, split, self.partitions.remove(0), groups)],
-            None => Task::for_each(table, split, self.partitions, layout).collect(),
+        if self.shards.is_empty() {
+            return Task::for_each(table, split, self.partitions, layout).collect();
         }
+        self.drained.resize_with(self.shards.len(), Vec::new);
+        let parts = self.partitions.into_iter().zip(self.shards).zip(self.drained);
+        parts.map(|((unread, groups), children)| Task::new(table, split, unread, groups, children)).collect()
     }
 }
 
@@ -96,13 +94,14 @@ pub struct Merge {
 
 impl Merge {
     pub fn new(
-        layout: &Arc<Layout>,
+        shards: &Arc<Shards>,
+        leaders: Option<Arc<Leaders>>,
         mut collected: Vec<Collected>,
         (threads, memory_limit): (usize, usize),
         store: &mut Store,
-        spill: &mut dyn Spill,
         tick: fn(),
     ) -> Self {
+        let layout = &shards.layout;
         let spare = memory_limit.saturating_sub(collected.iter().map(Collected::resident_memory).sum());
         let most_active = if threads > 1 { threads + 1 } else { 1 };
         let task_memory = (spare / 4 * 3 / most_active).clamp(TASK_MEMORY.0, TASK_MEMORY.1);
@@ -111,16 +110,15 @@ impl Merge {
         let splits: Vec<Split> = (collected.iter().enumerate())
             .map(|(table, all)| all.choose_split(table < layout.main() || layout.distinct.is_empty(), table_limit))
             .collect();
-        for (table, all) in collected.iter_mut().enumerate() {
-            all.partition(table, splits[table], store, spill, tick);
-        }
+        collected.iter_mut().zip(&splits).for_each(|(all, &split)| all.partition(split, tick));
         store.limit = spare / 4;
 
         let main = collected.pop();
         let pairs = collected.into_iter().enumerate();
         let waiting = pairs.flat_map(|(table, all)| all.into_tasks(table, splits[table], layout)).collect();
         let workers = if splits.iter().any(|split| split.partitions() > 1) { threads - 1 } else { 0 };
-        let rules = Rules { layout: Arc::clone(layout), main_split: splits[layout.main()], table_limit, step_limit };
+        let (shards, main_split) = (Arc::clone(shards), splits[layout.main()]);
+        let rules = Rules { shards, leaders, main_split, table_limit, step_limit };
         Self { crew: Crew::new(workers, rules), main, waiting, active: 0, most_active, stepped: VecDeque::new() }
     }
 
@@ -129,7 +127,7 @@ impl Merge {
         store: &mut Store,
         spill: &mut dyn Spill,
         tick: fn(),
-    ) -> Result<Option<RowBatch>, AggregateError> {
+    ) -> Result<Option<RowBatch>, Error> {
         loop {
             tick();
             self.stepped.extend(self.crew.poll().transpose()?);
@@ -147,8 +145,8 @@ impl Merge {
             } else if self.active > 0 {
                 self.stepped.extend(self.crew.help().transpose()?);
             } else if let Some(main) = self.main.take() {
-                let Rules { layout, main_split, .. } = self.crew.rules();
-                self.waiting = main.into_tasks(layout.main(), *main_split, layout);
+                let rules = self.crew.rules();
+                self.waiting = main.into_tasks(rules.layout().main(), rules.main_split, rules.layout());
             } else {
                 return Ok(None);
             }
@@ -164,7 +162,7 @@ impl Merge {
         task.unload(self.main.as_mut().map_or(&mut [], |main| &mut main.partitions), store, spill);
         if task.is_done() {
             self.active -= 1;
-            self.waiting.extend(task.into_children(&self.crew.rules().layout));
+            self.waiting.extend(task.into_children(self.crew.rules().layout()));
         } else {
             self.submit(task, store, spill);
         }

@@ -1,9 +1,10 @@
 //! Groups on their way to be merged: split by hash, and kept in memory or in a temporary file.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use super::backlog::Backlog;
 use super::groups::Groups;
+use super::word::Word;
 use crate::text::PADDING;
 
 /// One temporary file. Reads and writes come in any order, only on the backend's thread, and may unwind.
@@ -21,32 +22,34 @@ pub struct Split {
 }
 
 impl Split {
-    /// For groups that have outgrown memory, of which there may be any number.
-    pub const WIDEST: Self = Self { skipped: 0, bits: 8 };
+    pub const SHARDS: Self = Self { skipped: 0, bits: 6 };
+    pub const WITHIN_SHARD: Self = Self::SHARDS.further().unwrap();
     const FURTHER_BITS: u32 = 4;
 
     pub fn of_about(partitions: usize) -> Self {
-        Self { skipped: 0, bits: partitions.next_power_of_two().ilog2().min(Self::WIDEST.bits) }
+        Self { skipped: 0, bits: partitions.next_power_of_two().ilog2().min(Self::SHARDS.bits) }
     }
 
-    pub fn partitions(self) -> usize {
+    pub const fn partitions(self) -> usize {
         1 << self.bits
     }
 
     /// How to split one of the partitions, unless the hash is used up.
-    pub fn further(self) -> Option<Self> {
+    pub const fn further(self) -> Option<Self> {
         let skipped = self.skipped + self.bits;
-        (skipped + Self::FURTHER_BITS <= 32).then_some(Self { skipped, bits: Self::FURTHER_BITS })
+        if skipped + Self::FURTHER_BITS <= 32 { Some(Self { skipped, bits: Self::FURTHER_BITS }) } else { None }
     }
 
-    /// The groups in `range` of each partition that has any.
-    pub fn lists(self, groups: &Groups, range: Range<usize>) -> impl Iterator<Item = (usize, Vec<u32>)> + use<> {
-        let mean = range.len() / self.partitions();
+    #[inline(always)]
+    pub fn of(self, hash: u64) -> usize {
+        (hash >> 32 >> self.skipped) as usize & (self.partitions() - 1)
+    }
+
+    /// The groups of each partition that has any.
+    pub fn lists(self, groups: &Groups) -> impl Iterator<Item = (usize, Vec<u32>)> + use<> {
+        let mean = groups.len() / self.partitions();
         let mut lists: Vec<_> = (0..self.partitions()).map(|_| Vec::with_capacity(mean + 4 * mean.isqrt())).collect();
-        for group in range {
-            let partition = (groups.hash(group) >> 32 >> self.skipped) as usize & (self.partitions() - 1);
-            lists[partition].push(group as u32);
-        }
+        (0..groups.len()).for_each(|group| lists[self.of(groups.hash(group))].push(group as u32));
         lists.into_iter().enumerate().filter(|(_, list)| !list.is_empty())
     }
 }
@@ -56,24 +59,19 @@ pub type Blocks = Vec<u8>;
 
 /// Groups of one table, serialised by partition.
 pub struct Run {
-    pub(super) table: usize,
     parts: Vec<(usize, Blocks)>,
 }
 
 impl Run {
-    pub(super) fn new(table: usize, groups: &Groups, range: Range<usize>, split: Split) -> Self {
+    pub fn drain(mut groups: Groups, split: Split) -> Self {
+        groups.drop_index();
         let mut bytes = Vec::new();
-        let parts = split.lists(groups, range).map(|(partition, list)| {
+        let parts = split.lists(&groups).map(|(partition, list)| {
             bytes.clear();
             list.chunks(groups.block_len()).for_each(|block| groups.write_block(block, &mut bytes));
             (partition, [&bytes[..], &[0; PADDING]].concat())
         });
-        Self { table, parts: parts.collect() }
-    }
-
-    pub(super) fn drain(table: usize, mut groups: Groups, split: Split) -> Self {
-        groups.drop_index();
-        Self::new(table, &groups, 0..groups.len(), split)
+        Self { parts: parts.collect() }
     }
 
     pub fn memory(&self) -> usize {
@@ -86,6 +84,8 @@ pub enum Piece {
     Written(Blocks),
     /// Still in the table of the thread that found them.
     Listed(Arc<Groups>, Vec<u32>),
+    /// The rows that still wait for a shard.
+    Waiting(Arc<Backlog>, usize),
 }
 
 impl Piece {
@@ -93,6 +93,7 @@ impl Piece {
         match self {
             Self::Written(blocks) => blocks.len(),
             Self::Listed(groups, list) => groups.memory_per_group() * list.len(),
+            Self::Waiting(backlog, shard) => size_of::<Word>() * backlog.places(*shard).len(),
         }
     }
 }

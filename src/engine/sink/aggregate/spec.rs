@@ -45,6 +45,12 @@ impl Call {
 }
 
 impl Spec {
+    /// The result column of the nth of the keys and calls, unless it has two.
+    pub fn column_of(&self, nth: usize) -> Option<usize> {
+        let widths = self.keys.iter().map(|_| 1).chain(self.calls.iter().map(|call| call.output().len()));
+        (widths.clone().nth(nth)? == 1).then(|| widths.take(nth).sum())
+    }
+
     /// The result columns: the keys, then those of each call.
     pub fn output(&self) -> Vec<Type> {
         self.keys.iter().copied().chain(self.calls.iter().flat_map(|call| call.output())).collect()
@@ -58,13 +64,15 @@ pub struct Layout {
     pub calls: Vec<Call>,
     /// The first result column of each of `calls`. That of a key's minimum is the key's own.
     pub columns: Vec<usize>,
-    pub width: usize,
+    /// Of all result columns.
+    pub types: Vec<Type>,
     /// The call that each table of pairs serves.
     pub distinct: Vec<usize>,
 }
 
 impl Layout {
-    pub fn new(Spec { keys, mut calls }: Spec) -> Self {
+    pub fn new(spec: Spec) -> Self {
+        let (types, Spec { keys, mut calls }) = (spec.output(), spec);
         let (mut columns, mut width) = (Vec::new(), keys.len());
         for call in &calls {
             columns.push(width);
@@ -75,7 +83,7 @@ impl Layout {
             columns.push(column);
         }
         let distinct = (0..calls.len()).filter(|&call| calls[call].function == Function::CountDistinct).collect();
-        Self { keys, calls, columns, width, distinct }
+        Self { keys, calls, columns, types, distinct }
     }
 
     /// The number of the main table, which is the last.

@@ -3,8 +3,8 @@
 use bumpalo::Bump;
 use serde::{Deserialize, Serialize};
 
-use super::AggregateError;
 use super::accumulator::{Input, State, Targets, add_each, add_each_numeric, heap_growth};
+use crate::error::Error;
 use crate::value::{Decimal, Type, Value, Wide};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl State for Count {
         self.0 += other.0;
     }
 
-    fn result(&self, _: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, _: usize, _: Type) -> Result<Value, Error> {
         Ok(Value::Int(self.0 as i64))
     }
 }
@@ -63,9 +63,9 @@ impl Tally {
 
     /// A result column: the first is `total` unless there were no values, and a second is the count.
     #[inline(always)]
-    fn result(self, part: usize, overflow: &str, total: impl FnOnce() -> Value) -> Result<Value, AggregateError> {
+    fn result(self, part: usize, overflow: &str, total: impl FnOnce() -> Value) -> Result<Value, Error> {
         match self.0 {
-            Self::OVERFLOWED.. => Err(AggregateError { sqlstate: "22003", message: overflow.to_owned() }),
+            Self::OVERFLOWED.. => Err(Error::new("22003", overflow)),
             count if part == 1 => Ok(Value::Int(count as i64)),
             0 => Ok(Value::Null),
             _ => Ok(total()),
@@ -104,7 +104,7 @@ impl State for IntSum {
     }
 
     #[inline(always)]
-    fn result(&self, part: usize, ty: Type) -> Result<Value, AggregateError> {
+    fn result(&self, part: usize, ty: Type) -> Result<Value, Error> {
         let total = || if ty == Type::Int8 { Value::Int(self.0) } else { Value::Decimal(self.0.into()) };
         self.1.result(part, INTEGER_OVERFLOW, total)
     }
@@ -123,7 +123,7 @@ impl State for BigintSum {
         self.1.add(other.1, false);
     }
 
-    fn result(&self, part: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, part: usize, _: Type) -> Result<Value, Error> {
         let total = || Decimal::new(self.0, 0).map_or_else(|| Value::Wide(self.0.to_string()), Value::Decimal);
         self.1.result(part, NUMERIC_OVERFLOW, total)
     }
@@ -183,7 +183,7 @@ impl State for NumericSum {
         }
     }
 
-    fn result(&self, part: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, part: usize, _: Type) -> Result<Value, Error> {
         self.tally.result(part, NUMERIC_OVERFLOW, || match &self.wide {
             Some(wide) => wide.plus(&self.narrow.into()).to_value(),
             None => Value::Decimal(self.narrow),
@@ -215,7 +215,7 @@ impl State for FloatSum {
         self.0 = sum;
     }
 
-    fn result(&self, part: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, part: usize, _: Type) -> Result<Value, Error> {
         self.1.result(part, FLOAT_OVERFLOW, || Value::Float(self.0))
     }
 }
@@ -267,7 +267,7 @@ impl State for FloatAvg {
         self.combine(other, |left, right| left * right * (sums.0 / left - sums.1 / right).powi(2) / (left + right));
     }
 
-    fn result(&self, part: usize, _: Type) -> Result<Value, AggregateError> {
+    fn result(&self, part: usize, _: Type) -> Result<Value, Error> {
         self.tally.result(part, FLOAT_OVERFLOW, || Value::Float(self.sum / self.tally.count() as f64))
     }
 }

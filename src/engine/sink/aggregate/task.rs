@@ -11,20 +11,30 @@ use bumpalo::Bump;
 use super::accumulator::{Input, Targets};
 use super::groups::Groups;
 use super::run::{Partition, Piece, Run, Spill, Split, Store};
+use super::shards::Shards;
 use super::spec::Layout;
-use super::{AggregateError, key};
-use crate::sink::RowBatch;
+use super::word::Key;
+use super::{key, results};
+use crate::error::Error;
+use crate::sink::{Leaders, RowBatch};
 use crate::text::{PADDING, Text};
 use crate::value::Vector;
 
 /// What all tasks of a query have in common.
 pub struct Rules {
-    pub layout: Arc<Layout>,
+    pub shards: Arc<Shards>,
+    pub leaders: Option<Arc<Leaders>>,
     pub main_split: Split,
-    /// The memory of a task's table.
+    /// How much a task's table may grow.
     pub table_limit: usize,
     /// The bytes that a step takes in, or gives out.
     pub step_limit: usize,
+}
+
+impl Rules {
+    pub fn layout(&self) -> &Layout {
+        &self.shards.layout
+    }
 }
 
 pub struct Task {
@@ -34,6 +44,8 @@ pub struct Task {
     unread: Partition,
     loaded: Vec<Piece>,
     groups: Groups,
+    /// What `groups` came with.
+    own_memory: usize,
     /// How many of `groups` have been given out.
     delivered: usize,
     /// What the last step drained, for `children`.
@@ -46,17 +58,18 @@ pub struct Task {
 }
 
 impl Task {
-    /// Merges a partition of `split` into `groups`.
-    pub fn new(table: usize, split: Split, unread: Partition, groups: Groups) -> Self {
+    /// Merges a partition of `split` into `groups`. `children` have what was drained from those before.
+    pub fn new(table: usize, split: Split, unread: Partition, groups: Groups, children: Vec<Partition>) -> Self {
         Self {
             table,
             further: split.further(),
             unread,
             loaded: Vec::new(),
+            own_memory: groups.peak_memory(),
             groups,
             delivered: 0,
             overflow: Vec::new(),
-            children: Vec::new(),
+            children,
             counts: None,
             batches: Vec::new(),
         }
@@ -65,7 +78,8 @@ impl Task {
     /// A task for each partition that has groups.
     pub fn for_each(table: usize, split: Split, all: Vec<Partition>, layout: &Layout) -> impl Iterator<Item = Self> {
         let occupied = all.into_iter().filter(|partition| !partition.is_empty());
-        occupied.map(move |partition| Self::new(table, split, partition, Groups::new(layout.calls_of(table))))
+        occupied
+            .map(move |partition| Self::new(table, split, partition, Groups::dense(layout.calls_of(table)), Vec::new()))
     }
 
     pub fn is_done(&self) -> bool {
@@ -97,20 +111,15 @@ impl Task {
         }
     }
 
-    pub fn step(&mut self, rules: &Rules) -> Result<(), AggregateError> {
-        let (mut arena, mut bytes) = (Bump::new(), Vec::new());
+    pub fn step(&mut self, rules: &Rules) -> Result<(), Error> {
+        let mut arena = Bump::new();
         while let Some(piece) = self.loaded.pop() {
             match piece {
                 Piece::Written(blocks) => self.absorb(&blocks, rules, &mut arena),
-                Piece::Listed(source, list) => {
-                    for block in list.chunks(source.block_len()) {
-                        bytes.clear();
-                        source.write_block(block, &mut bytes);
-                        bytes.extend_from_slice(&[0; PADDING]);
-                        self.absorb(&bytes, rules, &mut arena);
-                    }
-                }
+                Piece::Listed(source, list) => self.groups.absorb(&source, &list, &mut arena),
+                Piece::Waiting(backlog, shard) => backlog.feed(shard, &mut self.groups, &mut arena),
             }
+            self.drain_if_full(rules);
         }
         if !self.unread.is_empty() {
             return Ok(());
@@ -118,12 +127,13 @@ impl Task {
         self.groups.drop_index();
         if !self.children.is_empty() {
             self.drain(rules);
-        } else if let Some(&call) = rules.layout.distinct.get(self.table) {
+        } else if let Some(&call) = rules.layout().distinct.get(self.table) {
             self.count_pairs(call, rules, &mut arena);
         } else {
             for block in self.next_blocks(rules) {
                 arena.reset();
-                self.batches.push(self.groups.output(block, &rules.layout, &arena)?);
+                let batch = results::rows_of(&self.groups, block, rules.layout(), rules.leaders.as_deref(), &arena)?;
+                self.batches.extend((!batch.is_empty()).then_some(batch));
             }
         }
         Ok(())
@@ -134,17 +144,21 @@ impl Task {
         while !blocks.is_empty() {
             arena.reset();
             blocks = self.groups.absorb_block(blocks, arena);
-            if self.groups.len() > 1 && self.groups.peak_memory() > rules.table_limit {
-                self.drain(rules);
-            }
+            self.drain_if_full(rules);
+        }
+    }
+
+    fn drain_if_full(&mut self, rules: &Rules) {
+        if self.groups.len() > 1 && self.groups.peak_memory() > self.own_memory + rules.table_limit {
+            self.drain(rules);
         }
     }
 
     fn drain(&mut self, rules: &Rules) {
         let Some(split) = self.further else { return };
         self.children.resize_with(split.partitions(), Partition::default);
-        let full = std::mem::replace(&mut self.groups, Groups::new(rules.layout.calls_of(self.table)));
-        self.overflow.push(Run::drain(self.table, full, split));
+        let full = std::mem::replace(&mut self.groups, Groups::dense(rules.layout().calls_of(self.table)));
+        self.overflow.push(Run::drain(full, split));
     }
 
     /// The groups that this step gives out.
@@ -158,13 +172,13 @@ impl Task {
 
     /// Counts each pair of a value and a key, unless the value is NULL, towards that key's group.
     fn count_pairs(&mut self, call: usize, rules: &Rules, arena: &mut Bump) {
-        let layout = &rules.layout;
+        let layout = rules.layout();
         let mut counts = Groups::new(&layout.calls);
         for block in self.next_blocks(rules) {
             arena.reset();
             let keys = self.groups.keys(block.clone(), arena);
             let (values, nulls) = key::take_column(keys, layout.keys.is_empty(), arena);
-            let targets = Targets::Each(counts.find(keys, arena));
+            let targets = Targets::Each(counts.find(keys, Key::of, arena));
             counts.update(call, targets, Input::Vector(Vector::new(values, Some(nulls))), arena);
             // A group with all its states may be far larger than a pair.
             if counts.peak_memory() > rules.step_limit {
@@ -172,6 +186,6 @@ impl Task {
                 break;
             }
         }
-        self.counts = Some(Run::drain(layout.main(), counts, rules.main_split));
+        self.counts = Some(Run::drain(counts, rules.main_split));
     }
 }

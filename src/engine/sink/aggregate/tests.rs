@@ -74,8 +74,8 @@ fn read(batch: &RowBatch, row: usize, column: usize, ty: Type) -> Value {
 }
 
 /// Deals batches out to the threads in turn. Rows with a wide value, and every 13th, are given one by one.
-fn aggregate(spec: &Spec, rows: &[Row], threads: usize, memory: usize) -> Result<(Vec<Row>, u64), AggregateError> {
-    let (mut aggregation, mut spill) = (Aggregation::new(spec.clone(), threads, memory), Vec::new());
+fn aggregate(spec: &Spec, rows: &[Row], threads: usize, memory: usize) -> Result<(Vec<Row>, u64), Error> {
+    let (mut aggregation, mut spill) = (Aggregation::new(spec.clone(), None, threads, memory), Vec::new());
     let mut partials: Vec<Partial> = (0..=threads).map(|_| aggregation.partial()).collect();
     let key_count = spec.keys.len();
     for (number, chunk) in rows.chunks(300).enumerate() {
@@ -280,7 +280,7 @@ fn merges_many_groups_with_and_without_spilling() {
     }
 }
 
-fn total(function: Function, input: Type, values: &[Value], threads: usize) -> Result<String, AggregateError> {
+fn total(function: Function, input: Type, values: &[Value], threads: usize) -> Result<String, Error> {
     // NULLs put each value in a batch of its own.
     let spaced = values.iter().flat_map(|value| [vec![vec![value.clone()]], vec![vec![Value::Null]; 299]].concat());
     let spec = Spec { keys: Vec::new(), calls: vec![Call { function, input }] };
@@ -289,7 +289,7 @@ fn total(function: Function, input: Type, values: &[Value], threads: usize) -> R
 
 #[test]
 fn floats_overflow_where_postgresql_does() {
-    let overflow = AggregateError { sqlstate: "22003", message: "value out of range: overflow".into() };
+    let overflow = Error { sqlstate: "22003", message: "value out of range: overflow".into() };
     for (function, values, expected) in [
         (Function::Sum, &[1e308, 1e308][..], None),
         (Function::Sum, &[1e200, -1e200], Some(0.0)),
@@ -322,7 +322,7 @@ fn a_sum_of_integers_overflows_bigint() {
 #[test]
 fn counts_any_number_of_rows_at_once() {
     let calls = vec![Call { function: Function::CountRows, input: Type::Bool }];
-    let mut aggregation = Aggregation::new(Spec { keys: Vec::new(), calls }, 1, AMPLE);
+    let mut aggregation = Aggregation::new(Spec { keys: Vec::new(), calls }, None, 1, AMPLE);
     let mut partial = aggregation.partial();
     partial.update(1 << 50, &[], &[None], &Bump::new());
     aggregation.finish(vec![partial]);

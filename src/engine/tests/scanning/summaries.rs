@@ -86,7 +86,7 @@ impl Bench {
         let table = table(options);
         let spec = Spec { keys: Vec::new(), calls: vec![Call { function: Function::CountRows, input: Type::Int8 }] };
         let sink = match asked.counts {
-            true => Sink::Aggregate { keys: Vec::new(), args: vec![None], spec },
+            true => Sink::Aggregate { keys: Vec::new(), args: vec![None], spec, top: None },
             false => Sink::Rows { columns: vec![LINE], top: None },
         };
         let (query, inputs) = (Query { filter: asked.filter.clone(), sink }, Inputs::Files(self.files.paths.clone()));

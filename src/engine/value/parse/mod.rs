@@ -38,6 +38,25 @@ impl<'a> Batch<'a, '_> {
         self.nulls.is_some_and(|nulls| nulls[at])
     }
 
+    /// What `accept` gives for the position of each field but NULL, and the nulls. `None` leaves a field undecided.
+    pub fn accept_each<T: Default>(
+        self,
+        mut accept: impl FnMut(usize) -> Option<T>,
+    ) -> (&'a mut [T], Option<&'a [bool]>) {
+        let nulls = self.arena.alloc_slice_fill_with(self.fields.len(), |at| self.is_null(at));
+        let values = self.arena.alloc_slice_fill_with(self.fields.len(), |at| {
+            if nulls[at] {
+                return T::default();
+            }
+            accept(at).unwrap_or_else(|| {
+                nulls[at] = true;
+                self.undecided.push(at as u32);
+                T::default()
+            })
+        });
+        (values, Vector::nulls_if_any(nulls))
+    }
+
     /// A few fields from all over the batch, by which to choose a quick parser.
     fn sample(&self) -> impl Iterator<Item = Text<'a>> {
         // An odd step is less likely to fall in with a pattern in the rows.

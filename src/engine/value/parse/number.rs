@@ -15,7 +15,18 @@ pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vecto
     // Each word adds to the cost of every field, but the careful parser costs as much as twenty do.
     let lens = batch.sample().map(|field| field.len());
     let (_, second_longest) = lens.fold((0, 0), |(first, second), len| (len.max(first), len.min(first).max(second)));
+    let has_exponent = |field: Text| field.iter().rev().take(4).any(|byte| byte.eq_ignore_ascii_case(&b'e'));
+    let is_float = matches!(ty, Type::Float4 | Type::Float8);
     match second_longest {
+        _ if is_float && (second_longest > 16 || batch.sample().any(has_exponent)) => floats(
+            batch,
+            ty,
+            style,
+            #[inline(always)]
+            |fields: &[Text], point| Numbers::scan_scientific(fields, point),
+            #[inline(always)]
+            |scanned| float::scaled_long(scanned.magnitude, scanned.scale as i8, scanned.negative),
+        ),
         17.. => convert_by::<3>(batch, ty, style),
         9.. => convert_by::<2>(batch, ty, style),
         _ => convert_by::<1>(batch, ty, style),
@@ -23,13 +34,16 @@ pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vecto
 }
 
 fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
+    let scan = std::convert::identity(
+        #[inline(always)]
+        |fields: &[Text], point| Numbers::scan::<WORDS>(fields, Some(point)),
+    );
     match ty {
-        Type::Float4 => decimals::<WORDS, _>(batch, style, quick_float4, |text| float::<f32>(text, f32::MIN_POSITIVE)),
-        Type::Float8 => decimals::<WORDS, _>(batch, style, quick_float8, |text| float::<f64>(text, f64::MIN_POSITIVE)),
-        Type::Numeric(None) => decimals::<WORDS, _>(batch, style, quick_numeric, numeric),
+        Type::Float4 | Type::Float8 => floats(batch, ty, style, scan, quick_float),
+        Type::Numeric(None) => decimals(batch, style, scan, quick_numeric, numeric),
         Type::Numeric(Some((precision, scale))) => {
             let careful = |text: &[u8]| numeric(text)?.fitted(precision, scale);
-            decimals::<WORDS, _>(batch, style, quick_fitted(precision, scale), careful)
+            decimals(batch, style, scan, quick_fitted(precision, scale), careful)
         }
         _ => {
             let range = ty.integer_range();
@@ -49,16 +63,37 @@ fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &Nu
     }
 }
 
-fn decimals<'a, const WORDS: usize, T: Scalar<'a>>(
+fn floats<'a>(
+    batch: Batch<'a, '_>,
+    ty: Type,
+    style: &NumberStyle,
+    scan: impl Fn(&[Text], u8) -> Numbers,
+    quick: impl Fn(Scanned) -> (f64, bool),
+) -> Vector<'a> {
+    if ty == Type::Float8 {
+        return decimals(batch, style, scan, quick, |text| float::<f64>(text, f64::MIN_POSITIVE));
+    }
+    decimals(
+        batch,
+        style,
+        scan,
+        #[inline(always)]
+        |scanned| float::narrowed(quick(scanned)),
+        |text| float::<f32>(text, f32::MIN_POSITIVE),
+    )
+}
+
+fn decimals<'a, T: Scalar<'a>>(
     batch: Batch<'a, '_>,
     style: &NumberStyle,
+    scan: impl Fn(&[Text], u8) -> Numbers,
     quick: impl Fn(Scanned) -> (T, bool),
     careful: impl Fn(&[u8]) -> Option<T>,
 ) -> Vector<'a> {
     let (point, doubts_point) = (style.point(), style.doubts_point());
     let (values, nulls) = batch.parse_blocks(
         #[inline(always)]
-        move |fields| Numbers::scan::<WORDS>(fields, Some(point)),
+        move |fields| scan(fields, point),
         #[inline(always)]
         move |numbers, at, _| {
             let scanned = numbers.get(at);
@@ -102,13 +137,8 @@ fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, boo
 }
 
 #[inline(always)]
-fn quick_float8(scanned: Scanned) -> (f64, bool) {
+fn quick_float(scanned: Scanned) -> (f64, bool) {
     float::scaled(scanned.magnitude, scanned.scale, scanned.negative)
-}
-
-#[inline(always)]
-fn quick_float4(scanned: Scanned) -> (f64, bool) {
-    float::narrowed(quick_float8(scanned))
 }
 
 pub fn integer(text: &[u8]) -> Option<i64> {

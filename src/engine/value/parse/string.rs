@@ -51,16 +51,8 @@ fn each<'a>(
     batch: Batch<'a, '_>,
     accept: impl Fn(Text<'a>) -> Option<Text<'a>>,
 ) -> (&'a mut [Text<'a>], Option<&'a [bool]>) {
-    let nulls = batch.arena.alloc_slice_fill_with(batch.fields.len(), |at| batch.is_null(at));
-    let values = batch.arena.alloc_slice_fill_with(batch.fields.len(), |at| {
-        accept(batch.fields[at]).unwrap_or_else(|| {
-            if !std::mem::replace(&mut nulls[at], true) {
-                batch.undecided.push(at as u32);
-            }
-            Text::EMPTY
-        })
-    });
-    (values, Vector::nulls_if_any(nulls))
+    let fields = batch.fields;
+    batch.accept_each(|at| accept(fields[at]))
 }
 
 /// The first `limit` characters, if only spaces follow them.

@@ -61,6 +61,29 @@ impl Numbers {
         numbers
     }
 
+    /// The same for three words and then an exponent of up to two digits. Scales are to be taken as `i8`.
+    #[inline(always)]
+    pub fn scan_scientific(fields: &[Text], point: u8) -> Self {
+        let (mut ends, mut cuts, mut exponents) = ([0; BLOCK], [0; BLOCK], [0; BLOCK]);
+        for (end, field) in ends.iter_mut().zip(fields) {
+            let (start, len) = (field.len().saturating_sub(4) % 32, field.len().min(4) as u32);
+            *end = u32::from_le_bytes(array::from_fn(|index| field.window::<40>()[start + index]))
+                .unbounded_shl(32 - 8 * len);
+        }
+        for at in 0..BLOCK {
+            (cuts[at], exponents[at]) = exponent(ends[at]);
+        }
+        let mut mantissas = [Text::EMPTY; BLOCK];
+        for ((mantissa, field), cut) in mantissas.iter_mut().zip(fields).zip(cuts) {
+            *mantissa = field.slice(0..field.len().wrapping_sub(cut as usize));
+        }
+        let mut numbers = Self::scan::<3>(&mantissas, Some(point));
+        for (scale, exponent) in numbers.scale.iter_mut().zip(exponents) {
+            *scale = scale.wrapping_sub(exponent as u8);
+        }
+        numbers
+    }
+
     #[inline(always)]
     pub fn get(&self, at: usize) -> Scanned {
         Scanned {
@@ -102,6 +125,21 @@ fn scan<const WORDS: usize>(words: [u64; WORDS], len: u64, point: Option<u8>) ->
     }
     let valid = (faults == 0) & (points <= 1) & (len <= 8 * WORDS as u64) & (len > u64::from(negative) + points);
     Scanned { magnitude, scale: scale as u8, negative, valid }
+}
+
+/// The length and the value of the exponent that these last four bytes of a text end in, or zeros.
+#[inline(always)]
+fn exponent(end: u32) -> (u32, u32) {
+    let [first, second, third, last] = [0, 8, 16, 24].map(|shift| end >> shift & 0xff);
+    let (is_e, is_minus) = (|byte| byte | 0x20 == u32::from(b'e'), |byte| byte == u32::from(b'-'));
+    let is_sign = |byte| is_minus(byte) | (byte == u32::from(b'+'));
+    let [tens, ones] = [third, last].map(|byte| byte.wrapping_sub(b'0'.into()));
+    let len = 4 * u32::from(is_e(first) & is_sign(second) & (tens < 10))
+        + 3 * u32::from(is_e(second) & (is_sign(third) | (tens < 10)))
+        + 2 * u32::from(is_e(third));
+    let size = ones.wrapping_add(if tens < 10 { 10 * tens } else { 0 });
+    let is_negative = is_minus(third) | (len == 4) & is_minus(second);
+    if (len > 0) & (ones < 10) { (len, if is_negative { size.wrapping_neg() } else { size }) } else { (0, 0) }
 }
 
 /// The number that eight digit values spell, the first being in the lowest byte.

@@ -56,8 +56,8 @@ fn read(reading: &Reading, text: impl AsRef<[u8]>) -> Option<Value> {
 }
 
 /// What the input function is given, or the SQLSTATE of the refusal.
-fn respelled(reading: &Reading, text: &str) -> Result<String, &'static str> {
-    let respelled = reading.respell(text.as_bytes()).map_err(|misreading| misreading.sqlstate)?;
+fn respelled(reading: &Reading, text: &str) -> Result<String, String> {
+    let respelled = reading.respell(text.as_bytes()).map_err(|error| error.sqlstate.clone())?;
     Ok(String::from_utf8(respelled.expect("not blank").into_owned()).unwrap())
 }
 

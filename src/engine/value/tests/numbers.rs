@@ -81,7 +81,7 @@ fn separators_and_symbols_are_checked_and_removed() {
     ] {
         let reading = Reading::new(NUMERIC, spelling, Surroundings::default());
         assert_eq!(read(&reading, text), expected.and_then(numeric), "{text}");
-        assert_eq!(respelled(&reading, text), expected.map(str::to_owned).ok_or("22P02"));
+        assert_eq!(respelled(&reading, text), expected.map(str::to_owned).ok_or("22P02".into()));
     }
 }
 
@@ -91,7 +91,7 @@ fn a_point_before_three_digits_is_ambiguous_in_a_semicolon_file() {
     let doubting = Reading::new(NUMERIC, &Spelling::default(), surroundings.clone());
     let told = Reading::new(NUMERIC, &numbers(Some(b'.'), None, None), surroundings);
     for text in ["1.250", "-999.000"] {
-        assert_eq!((read(&doubting, text), respelled(&doubting, text)), (None, Err("22P02")));
+        assert_eq!((read(&doubting, text), respelled(&doubting, text)), (None, Err("22P02".into())));
         assert_eq!(read(&told, text), numeric(text));
     }
     for text in ["0.250", "1.25", "1.2500", "1000.250", ".250"] {
@@ -104,6 +104,20 @@ fn number_like() -> impl Strategy<Value = String> {
         .prop_filter("blank", |text| !text.is_empty())
 }
 
+fn float_like() -> impl Strategy<Value = String> {
+    // An odd number of 54 bits is halfway between two floats, and so it is times a power of two.
+    let near_halfway = (1_u64 << 52..1 << 53, 0..3_usize, -1..=1_i64).prop_map(|(even, halvings, off)| {
+        format!("{}e-{halvings}", ((2 * even + 1) * 5_u64.pow(halvings as u32)).wrapping_add_signed(off))
+    });
+    prop_oneof![
+        "-?[0-9]{1,3}\\.[0-9]{0,20}([eE][-+]?[0-9]{1,2})?",
+        "-?0\\.0{0,6}[0-9]{15,18}",
+        "[0-9]{1,20}[eE][-+]?[0-9]{1,3}",
+        "[-+.eE0-9]{1,6}",
+        near_halfway,
+    ]
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 
@@ -114,6 +128,19 @@ proptest! {
         prop_assert_eq!(bits(read(&plain(Type::Float8), &text)), bits(text.parse().ok().map(Value::Float)));
         let single = text.parse::<f32>().ok().map(|value| Value::Float(value.into()));
         prop_assert_eq!(bits(read(&plain(Type::Float4), &text)), bits(single));
+    }
+
+    #[test]
+    fn long_floats_agree_with_the_standard_library(texts in prop::collection::vec(float_like(), 200)) {
+        let singles = convert(&plain(Type::Float4), &texts);
+        for ((text, double), single) in texts.iter().zip(convert(&plain(Type::Float8), &texts)).zip(singles) {
+            let is_zero = !text.split(['e', 'E']).next().unwrap().contains(|c| matches!(c, '1'..='9'));
+            let shown = |value: Option<f64>| format!("{:?}", value.map(Value::Float));
+            let wide = text.parse::<f64>().ok().filter(|value| value.is_normal() || is_zero);
+            let narrow = text.parse::<f32>().ok().filter(|value| value.is_normal() || is_zero);
+            prop_assert_eq!(format!("{double:?}"), shown(wide), "{}", text);
+            prop_assert_eq!(format!("{single:?}"), shown(narrow.map(f64::from)), "{}", text);
+        }
     }
 
     #[test]

@@ -51,7 +51,7 @@ impl Way {
 }
 
 pub fn column(name: &str, ty: Type, options: ColumnOptions) -> Column {
-    Column { name: name.to_owned(), base_type: Some(ty), is_domain: false, labels: None, options, zone: None }
+    Column { name: name.to_owned(), base_type: Some(ty), is_domain: false, builder: None, options, zone: None }
 }
 
 /// A table of `columns`, and then one for the line.
@@ -122,7 +122,8 @@ pub fn select_all(table: &Arc<Table>, texts: &[Vec<u8>], way: Way) -> Outcome {
 /// `SELECT count(*)`.
 pub fn count(table: &Arc<Table>, texts: &[Vec<u8>], way: Way) -> Result<u64, Error> {
     let spec = Spec { keys: Vec::new(), calls: vec![Call { function: Function::CountRows, input: Type::Int8 }] };
-    let query = Query { filter: Vec::new(), sink: Sink::Aggregate { keys: Vec::new(), args: vec![None], spec } };
+    let query =
+        Query { filter: Vec::new(), sink: Sink::Aggregate { keys: Vec::new(), args: vec![None], spec, top: None } };
     let files = Files::new(texts, way.gzip);
     let mut scan = files.scan(table, query, Vec::new(), way);
     while let Some(piece) = scan.next_piece(&mut NoSpill, &mut |_| ()).map_err(|error| error.file(""))? {

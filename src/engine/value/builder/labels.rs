@@ -4,8 +4,6 @@ use std::sync::{PoisonError, RwLock};
 
 use hashbrown::HashMap;
 
-use crate::text::Text;
-
 #[derive(Debug, Default)]
 pub struct Labels(RwLock<HashMap<Box<[u8]>, i64>>);
 
@@ -14,9 +12,9 @@ impl Labels {
         self.0.write().unwrap_or_else(PoisonError::into_inner).entry_ref(label).or_insert(datum);
     }
 
-    /// Calls `found` with each text's position, and its datum if that is known.
-    pub fn look_up(&self, texts: &[Text], mut found: impl FnMut(usize, Option<i64>)) {
+    /// Lends `work` the look-up of a label's datum.
+    pub(super) fn with_known<T>(&self, work: impl FnOnce(&dyn Fn(&[u8]) -> Option<i64>) -> T) -> T {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        texts.iter().enumerate().for_each(|(at, text)| found(at, known.get(text.bytes()).copied()));
+        work(&|label| known.get(label).copied())
     }
 }
