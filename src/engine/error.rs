@@ -1,10 +1,9 @@
 //! What goes wrong, in the terms of a PostgreSQL error report.
 
-use crate::options::OptionError;
-use crate::source::SourceError;
-
 pub const BAD_FILE_FORMAT: &str = "22P04";
 pub const INVALID_ENCODING: &str = "22021";
+pub const INVALID_VALUE: &str = "22023";
+pub const WRONG_OBJECT_TYPE: &str = "42809";
 pub const LIMIT_EXCEEDED: &str = "54000";
 pub const INTERNAL: &str = "XX000";
 
@@ -83,18 +82,6 @@ impl std::ops::Deref for Error {
 impl std::ops::DerefMut for Error {
     fn deref_mut(&mut self) -> &mut Report {
         &mut self.0
-    }
-}
-
-impl From<SourceError> for Error {
-    fn from(SourceError { sqlstate, message, hint, detail }: SourceError) -> Self {
-        Self(Box::new(Report { sqlstate: sqlstate.into(), message, hint, detail, ..Report::default() }))
-    }
-}
-
-impl From<OptionError> for Error {
-    fn from(OptionError { sqlstate, message, hint }: OptionError) -> Self {
-        Self(Box::new(Report { sqlstate: sqlstate.into(), message, hint, ..Report::default() }))
     }
 }
 

@@ -56,11 +56,11 @@ impl Options {
     }
 
     pub fn of_table(&self) -> Result<TableOptions, Error> {
-        Ok(TableOptions::parse(&self.server, &self.table)?)
+        TableOptions::parse(&self.server, &self.table)
     }
 
     pub fn of_column(&self, own: &Pairs) -> Result<ColumnOptions, Error> {
-        Ok(ColumnOptions::parse(&self.server, &self.table, own)?)
+        ColumnOptions::parse(&self.server, &self.table, own)
     }
 }
 

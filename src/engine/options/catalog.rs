@@ -1,8 +1,9 @@
 //! Every option: its name, where it may stand, and what it sets.
 
-use super::error::{OptionError, Refusal};
+use super::refusal::Refusal;
 use super::values::{self, boolean, character, choice, integer, list, nonempty, single_line, unless_empty};
 use super::{ColumnOptions, DateOrder, EmptyRows, LogVerbosity, Meta, OnError, RaggedRows, TableOptions};
+use crate::error::Error;
 
 /// The object that a list of options belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,13 +144,13 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// The option of this name, if it may stand in this place.
-pub(super) fn find(place: Place, name: &str) -> Result<&'static Entry, OptionError> {
+pub(super) fn find(place: Place, name: &str) -> Result<&'static Entry, Error> {
     let hint = match CATALOG.iter().find(|entry| entry.name == name) {
         Some(entry) if entry.scope.allows(place) => return Ok(entry),
         Some(entry) => format!("The option \"{name}\" belongs on {}.", entry.scope.places()),
         None => suggestion(place, name),
     };
-    Err(OptionError::new("HV00D", format!("invalid option \"{name}\""), hint))
+    Err(Error::new("HV00D", format!("invalid option \"{name}\"")).hint(hint))
 }
 
 fn suggestion(place: Place, name: &str) -> String {

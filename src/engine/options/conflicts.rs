@@ -1,8 +1,9 @@
 //! Options that are each valid but contradict one another.
 
 use super::catalog::Settings;
-use super::error::{INVALID_VALUE, OptionError, SYNTAX_ERROR};
+use super::refusal::SYNTAX_ERROR;
 use super::{HeaderMode, Meta, OnError, Pairs};
+use crate::error::{Error, INVALID_VALUE};
 
 /// Pairs that cannot stand in one list, and what to do instead.
 const RIVALS: [(&str, &str, &str); 4] = [
@@ -17,10 +18,10 @@ pub fn is_given(options: &Pairs, name: &str) -> bool {
 }
 
 /// Contradictions within one list, which `settings` holds. Between two places, the nearer one wins these.
-pub fn check_list(options: &Pairs, settings: &Settings) -> Result<(), OptionError> {
+pub fn check_list(options: &Pairs, settings: &Settings) -> Result<(), Error> {
     let given = |name| is_given(options, name);
-    let conflict = |a: &str, b: &str, hint| {
-        Err(OptionError::new(SYNTAX_ERROR, format!("conflicting options \"{a}\" and \"{b}\""), hint))
+    let conflict = |a: &str, b: &str, hint: &str| {
+        Err(Error::new(SYNTAX_ERROR, format!("conflicting options \"{a}\" and \"{b}\"")).hint(hint))
     };
     if let Some(&(a, b, hint)) = RIVALS.iter().find(|(a, b, _)| given(a) && given(b)) {
         return conflict(a, b, hint);
@@ -44,16 +45,16 @@ pub fn check_list(options: &Pairs, settings: &Settings) -> Result<(), OptionErro
 }
 
 /// Contradictions among the values in force, wherever each was set.
-pub fn check_values(Settings { table, column }: &Settings) -> Result<(), OptionError> {
+pub fn check_values(Settings { table, column }: &Settings) -> Result<(), Error> {
     let marks = [("delimiter", table.delimiter), ("quote", table.quote)];
     for (name, mark) in marks.into_iter().filter_map(|(name, mark)| Some((name, char::from(mark?)))) {
         if column.null.contains(mark) {
             let message = format!("the {name} must not appear in option \"null\"");
-            return Err(OptionError::new(INVALID_VALUE, message, "No unquoted field could equal this marker."));
+            return Err(Error::new(INVALID_VALUE, message).hint("No unquoted field could equal this marker."));
         }
         if table.comment.as_ref().is_some_and(|comment| comment.starts_with(mark)) {
             let message = format!("option \"comment\" must not start with the {name}");
-            return Err(OptionError::new(INVALID_VALUE, message, "Rows would be taken for comments."));
+            return Err(Error::new(INVALID_VALUE, message).hint("Rows would be taken for comments."));
         }
     }
     let is_delimiter = |mark: Option<u8>| mark.is_some() && mark == table.delimiter;
@@ -77,6 +78,6 @@ pub fn check_values(Settings { table, column }: &Settings) -> Result<(), OptionE
     )
 }
 
-fn refuse_if(contradiction: bool, message: &str, hint: &str) -> Result<(), OptionError> {
-    if contradiction { Err(OptionError::new(INVALID_VALUE, message, hint)) } else { Ok(()) }
+fn refuse_if(contradiction: bool, message: &str, hint: &str) -> Result<(), Error> {
+    if contradiction { Err(Error::new(INVALID_VALUE, message).hint(hint)) } else { Ok(()) }
 }

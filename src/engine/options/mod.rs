@@ -3,15 +3,14 @@
 mod array;
 mod catalog;
 mod conflicts;
-mod error;
 mod parse;
+mod refusal;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use array::array_literal;
 pub use catalog::{Place, names};
-pub use error::OptionError;
 pub use parse::validate;
 
 use crate::source::Encoding;

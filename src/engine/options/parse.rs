@@ -2,11 +2,11 @@
 
 use super::catalog::{self, Entry, Place, Scope, Settings};
 use super::conflicts::{check_list, check_values, is_given};
-use super::error::OptionError;
 use super::{ColumnOptions, OnError, Pairs, TableOptions};
+use crate::error::Error;
 
 /// Checks the options of one object, as CREATE and ALTER do.
-pub fn validate(place: Place, options: &Pairs) -> Result<(), OptionError> {
+pub fn validate(place: Place, options: &Pairs) -> Result<(), Error> {
     let mut settings = Settings::default();
     // A table has the last word on the quote, so elsewhere the default one contradicts nothing yet.
     settings.table.quote = settings.table.quote.filter(|_| place == Place::Table);
@@ -14,18 +14,15 @@ pub fn validate(place: Place, options: &Pairs) -> Result<(), OptionError> {
     check_list(options, &settings)?;
     check_values(&settings)?;
     if place == Place::Table && !is_given(options, "filename") && !is_given(options, "program") {
-        return Err(OptionError::new(
-            "HV002",
-            "either filename or program is required for csvfdw foreign tables",
-            "Add OPTIONS (filename '/path/to/file.csv').",
-        ));
+        return Err(Error::new("HV002", "either filename or program is required for csvfdw foreign tables")
+            .hint("Add OPTIONS (filename '/path/to/file.csv')."));
     }
     Ok(())
 }
 
 impl TableOptions {
     /// The table's options, with the server's where it has none. It need not name a file or program.
-    pub fn parse(server: &Pairs, table: &Pairs) -> Result<Self, OptionError> {
+    pub fn parse(server: &Pairs, table: &Pairs) -> Result<Self, Error> {
         let mut settings = Settings::default();
         settings.apply(Place::Server, server, |_| true)?;
         settings.apply(Place::Table, table, |_| true)?;
@@ -41,7 +38,7 @@ impl TableOptions {
 
 impl ColumnOptions {
     /// The nearest place wins, except that a column's `null_values` add to those it inherits.
-    pub fn parse(server: &Pairs, table: &Pairs, column: &Pairs) -> Result<Self, OptionError> {
+    pub fn parse(server: &Pairs, table: &Pairs, column: &Pairs) -> Result<Self, Error> {
         let bears_on_columns =
             |entry: &Entry| entry.scope == Scope::Value || matches!(entry.name, "delimiter" | "quote");
         let mut settings = Settings::default();
@@ -57,7 +54,7 @@ impl ColumnOptions {
 }
 
 impl Settings {
-    fn apply(&mut self, place: Place, options: &Pairs, wanted: fn(&Entry) -> bool) -> Result<(), OptionError> {
+    fn apply(&mut self, place: Place, options: &Pairs, wanted: fn(&Entry) -> bool) -> Result<(), Error> {
         for (name, value) in options {
             let entry = catalog::find(place, name)?;
             if wanted(entry) {

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::error::Error;
 
 /// Options written as `name=value name=value`.
 fn pairs(list: &str) -> Vec<(String, String)> {
@@ -11,11 +12,11 @@ fn pairs(list: &str) -> Vec<(String, String)> {
         .collect()
 }
 
-fn table(server: &str, table: &str) -> Result<TableOptions, OptionError> {
+fn table(server: &str, table: &str) -> Result<TableOptions, Error> {
     TableOptions::parse(&pairs(server), &pairs(table))
 }
 
-fn column(server: &str, table: &str, column: &str) -> Result<ColumnOptions, OptionError> {
+fn column(server: &str, table: &str, column: &str) -> Result<ColumnOptions, Error> {
     ColumnOptions::parse(&pairs(server), &pairs(table), &pairs(column))
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::error::{NOT_SUPPORTED, Refusal, SYNTAX_ERROR};
+use super::refusal::{NOT_SUPPORTED, Refusal, SYNTAX_ERROR};
 use super::{HeaderMode, array};
 use crate::source::Encoding;
 

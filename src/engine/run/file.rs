@@ -150,7 +150,7 @@ impl PlainLane {
 pub fn blaming_changes<T>(file: &PlainFile, work: impl FnOnce() -> T) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match file.verify() {
         // Any other payload is the backend's own error, raised by `tick`.
-        Err(change) if pool::panic_message(&*payload).is_some() => change.into(),
+        Err(change) if pool::panic_message(&*payload).is_some() => change,
         _ => resume_unwind(payload),
     })
 }

@@ -148,7 +148,7 @@ impl Worker {
         // Whatever was made of bytes that the file no longer has, faults included, is void.
         let has_grown = match lane.file.verify() {
             Ok(has_grown) => has_grown,
-            Err(error) => return Output::failed(error.into()),
+            Err(error) => return Output::failed(error),
         };
         submit(survey.filter(|_| !has_grown), context, &output, lane.is_last(chunk));
         output

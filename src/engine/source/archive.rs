@@ -6,9 +6,10 @@ use std::mem::MaybeUninit;
 use flate2::{Decompress, FlushDecompress, Status};
 use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer, WriteBuf};
 
-use super::error::SourceError;
+use super::failure;
 use super::input::Input;
 use super::sniff::{self, Compression};
+use crate::error::{Error, LIMIT_EXCEEDED};
 
 const READ_SIZE: usize = 128 << 10;
 const GZIP_WINDOW_LOG: u8 = 15;
@@ -45,8 +46,8 @@ impl Unpacker {
     }
 
     /// Appends up to `wanted` bytes, perhaps none, and returns true at the end.
-    pub fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
-        buffer.try_reserve(wanted).map_err(|error| SourceError::cannot_read(&self.input.origin(), &error.into()))?;
+    pub fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, Error> {
+        buffer.try_reserve(wanted).map_err(|error| failure::cannot_read(&self.input.origin(), &error.into()))?;
         if matches!(self.format, Format::Unknown) {
             self.sniff()?;
         }
@@ -80,21 +81,21 @@ impl Unpacker {
         Ok(false)
     }
 
-    fn sniff(&mut self) -> Result<(), SourceError> {
+    fn sniff(&mut self) -> Result<(), Error> {
         while !self.input_ended && !sniff::is_enough(&self.packed) {
             self.input_ended = self.input.read(&mut self.packed, READ_SIZE)?;
         }
-        self.format =
-            match sniff::compression(&self.packed) {
-                None => Format::Uncompressed,
-                Some(compression) => Format::Compressed(Codec::new(compression).ok_or_else(|| {
-                    SourceError::cannot_read(&self.input.origin(), &io::ErrorKind::OutOfMemory.into())
-                })?),
-            };
+        self.format = match sniff::compression(&self.packed) {
+            None => Format::Uncompressed,
+            Some(compression) => Format::Compressed(
+                Codec::new(compression)
+                    .ok_or_else(|| failure::cannot_read(&self.input.origin(), &io::ErrorKind::OutOfMemory.into()))?,
+            ),
+        };
         Ok(())
     }
 
-    fn pass_through(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
+    fn pass_through(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, Error> {
         let held = &self.packed[self.consumed..];
         if held.is_empty() && !self.input_ended {
             self.input_ended = self.input.read(buffer, wanted)?;
@@ -175,20 +176,20 @@ impl Codec {
         if matches!(self, Self::Zstd { .. }) { "zstd" } else { "gzip" }
     }
 
-    fn damage(&self, input: &Input, reason: &str) -> SourceError {
+    fn damage(&self, input: &Input, reason: &str) -> Error {
         let (name, origin) = (self.name(), input.origin());
         if reason.contains("requires too much memory") {
             let message = format!("{origin} is a zstd archive with a window over {} MB", 1 << (ZSTD_WINDOW_LOG - 20));
             let hint =
                 "Compress it with a smaller window, or read it with the option program 'zstd -dc --long=31 FILE'.";
-            return SourceError::new("54000", message, hint);
+            return Error::new(LIMIT_EXCEEDED, message).hint(hint);
         }
         let hint = format!("Check it with {name} -t, and fetch or write it again.");
-        SourceError::new("XX001", format!("{origin} is a damaged {name} archive: {reason}"), &hint)
+        Error::new("XX001", format!("{origin} is a damaged {name} archive: {reason}")).hint(hint)
     }
 
-    fn cut_off(&self, input: &Input) -> SourceError {
-        self.damage(input, "unexpected end of data").with_detail("It was cut off, or is still being written.")
+    fn cut_off(&self, input: &Input) -> Error {
+        self.damage(input, "unexpected end of data").detail("It was cut off, or is still being written.")
     }
 }
 

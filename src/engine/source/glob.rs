@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use super::error::SourceError;
+use super::failure;
+use crate::error::{Error, INVALID_VALUE};
 
 const WILDCARDS: [char; 2] = ['*', '?'];
 const ENTRIES_PER_TICK: usize = 256;
@@ -24,7 +25,7 @@ pub fn is_glob(pattern: &str) -> bool {
 ///
 /// Wildcards skip dotfiles, and links that dangle or lead out of the folder before the first wildcard.
 /// `**` enters each folder once, by its real name if it can, so links make neither loops nor doubles.
-pub fn expand(pattern: &str, tick: fn()) -> Result<Vec<PathBuf>, SourceError> {
+pub fn expand(pattern: &str, tick: fn()) -> Result<Vec<PathBuf>, Error> {
     let Some(wildcard) = pattern.find(WILDCARDS) else { return Ok(vec![pattern.into()]) };
     let (root, rest) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
     let mut steps = rest.split('/').map(Step::new).collect::<Result<Vec<_>, _>>()?;
@@ -49,7 +50,7 @@ enum Step<'a> {
 }
 
 impl<'a> Step<'a> {
-    fn new(component: &'a str) -> Result<Self, SourceError> {
+    fn new(component: &'a str) -> Result<Self, Error> {
         if component == "**" {
             return Ok(Self::AnyFolders);
         }
@@ -64,8 +65,9 @@ impl<'a> Step<'a> {
                 _ => escaped.push(character),
             }
         }
-        let invalid =
-            |error| SourceError::new("22023", format!("invalid glob \"{component}\": {error}"), "Use *, ? and **.");
+        let invalid = |error| {
+            Error::new(INVALID_VALUE, format!("invalid glob \"{component}\": {error}")).hint("Use *, ? and **.")
+        };
         Pattern::new(&escaped).map(Self::Wildcard).map_err(invalid)
     }
 }
@@ -98,7 +100,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn search(&mut self, folder: &Path, step: usize) -> Result<(), SourceError> {
+    fn search(&mut self, folder: &Path, step: usize) -> Result<(), Error> {
         match &self.steps[step] {
             Step::Name(name) => {
                 let path = folder.join(name);
@@ -121,15 +123,10 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn list(
-        &mut self,
-        folder: &Path,
-        next: usize,
-        wanted: impl Fn(&OsStr, FileType) -> bool,
-    ) -> Result<(), SourceError> {
+    fn list(&mut self, folder: &Path, next: usize, wanted: impl Fn(&OsStr, FileType) -> bool) -> Result<(), Error> {
         let shown = or_current(folder);
         let unreadable =
-            |error| SourceError::from_os(format_args!("could not open directory \"{}\"", shown.display()), &error);
+            |error| failure::from_os(format_args!("could not open directory \"{}\"", shown.display()), &error);
         let entries = match fs::read_dir(shown) {
             Err(error) if is_absence(&error) => return Ok(()),
             entries => entries.map_err(unreadable)?,
@@ -148,7 +145,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes a path that has matched every step before `next`.
-    fn accept(&mut self, path: PathBuf, kind: FileType, next: usize) -> Result<(), SourceError> {
+    fn accept(&mut self, path: PathBuf, kind: FileType, next: usize) -> Result<(), Error> {
         let is_link = kind.is_symlink();
         let Some(kind) = (if is_link { self.target_within_root(&path)? } else { Some(kind) }) else { return Ok(()) };
         match (next == self.steps.len(), is_link) {
@@ -160,7 +157,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn target_within_root(&mut self, link: &Path) -> Result<Option<FileType>, SourceError> {
+    fn target_within_root(&mut self, link: &Path) -> Result<Option<FileType>, Error> {
         if self.real_root.is_none() {
             self.real_root = if_present(or_current(&self.root).canonicalize(), &self.root)?;
         }
@@ -182,9 +179,9 @@ fn is_absence(error: &io::Error) -> bool {
 }
 
 /// What is not there does not match. Any other failure is an error, lest the list come out short.
-fn if_present<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>, SourceError> {
+fn if_present<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>, Error> {
     match result {
         Err(error) if is_absence(&error) => Ok(None),
-        result => result.map(Some).map_err(|error| SourceError::cannot_stat(path, &error)),
+        result => result.map(Some).map_err(|error| failure::cannot_stat(path, &error)),
     }
 }

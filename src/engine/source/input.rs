@@ -1,8 +1,9 @@
 //! A stream's bytes as they arrive, before they are unpacked or decoded.
 
-use super::error::{Origin, SourceError};
+use super::failure::Origin;
 use super::pipe::Pipe;
 use super::snapshot::Snapshot;
+use crate::error::Error;
 
 pub enum Input {
     File { snapshot: Box<Snapshot>, offset: u64 },
@@ -15,7 +16,7 @@ impl Input {
     }
 
     /// Appends up to `wanted` bytes, and returns true at the end. Before that it appends at least one.
-    pub fn read(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
+    pub fn read(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, Error> {
         match self {
             Self::File { snapshot, offset } => {
                 *offset += snapshot.append_from(*offset, buffer, wanted)? as u64;
@@ -26,7 +27,7 @@ impl Input {
     }
 
     /// The failure of a program, which explains any damage to its output.
-    pub fn cause_of_damage(&mut self) -> Option<SourceError> {
+    pub fn cause_of_damage(&mut self) -> Option<Error> {
         match self {
             Self::File { .. } => None,
             Self::Pipe(pipe) => pipe.imminent_failure(),

@@ -3,7 +3,7 @@
 mod archive;
 mod decode;
 mod encoding;
-mod error;
+mod failure;
 mod glob;
 mod guard;
 mod input;
@@ -25,14 +25,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 pub use encoding::Encoding;
-pub use error::SourceError;
 pub use glob::{expand, is_glob};
 pub use partition::partition_value;
 pub use plain::PlainFile;
 pub use snapshot::{Pin, Stamp};
 pub use stream::Stream;
 
-use error::{Change, Origin};
+use crate::error::Error;
+use failure::{Change, Origin};
 use input::Input;
 use pipe::Pipe;
 use snapshot::{Opened, Snapshot};
@@ -71,12 +71,12 @@ impl Source {
 /// Opens a file without blocking. With a `pin`, the source holds the bytes that the pinned one did.
 ///
 /// `tick` is called only by [`Stream::fill`], and only if the stream [waits](Stream::waits).
-pub fn open(path: &Path, encoding: Option<Encoding>, pin: Option<&Pin>, tick: fn()) -> Result<Source, SourceError> {
+pub fn open(path: &Path, encoding: Option<Encoding>, pin: Option<&Pin>, tick: fn()) -> Result<Source, Error> {
     let file = File::options()
         .read(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)
-        .map_err(|error| SourceError::cannot_open(path, &error))?;
+        .map_err(|error| failure::cannot_open(path, &error))?;
     let origin = || Origin::File(path.to_owned());
     let input = match Snapshot::take(file, path, pin)? {
         Opened::Regular(snapshot) if sniff::compression(snapshot.head()).is_some() => Input::file(snapshot),
@@ -84,13 +84,13 @@ pub fn open(path: &Path, encoding: Option<Encoding>, pin: Option<&Pin>, tick: fn
             (Encoding::UTF8, start) => return Ok(Source::File(PlainFile::new(snapshot, start as u64))),
             _ => Input::file(snapshot),
         },
-        Opened::Special(_) if pin.is_some() => return Err(SourceError::changed(path, Change::Replaced)),
+        Opened::Special(_) if pin.is_some() => return Err(failure::changed(path, Change::Replaced)),
         Opened::Special(file) => Input::Pipe(Pipe::from_file(file, origin(), tick)),
     };
     Ok(Source::Stream(Stream::new(input, encoding)))
 }
 
 /// Starts a shell command, whose output is the source. Dropping the source ends the command.
-pub fn run(command: &OsStr, encoding: Option<Encoding>, tick: fn()) -> Result<Source, SourceError> {
+pub fn run(command: &OsStr, encoding: Option<Encoding>, tick: fn()) -> Result<Source, Error> {
     Ok(Source::Stream(Stream::new(Input::Pipe(Pipe::from_program(command, tick)?), encoding)))
 }

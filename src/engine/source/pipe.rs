@@ -8,9 +8,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use super::error::{Origin, SourceError};
+use super::failure::{self, Origin};
 use super::program::Program;
 use super::sys;
+use crate::error::Error;
 
 /// The longest wait between two ticks.
 const TICK: Duration = Duration::from_millis(10);
@@ -39,15 +40,15 @@ impl Pipe {
         Self::new(file.into(), None, origin, tick)
     }
 
-    pub fn from_program(command: &OsStr, tick: fn()) -> Result<Self, SourceError> {
+    pub fn from_program(command: &OsStr, tick: fn()) -> Result<Self, Error> {
         let name = command.to_string_lossy().into_owned();
         let start = || {
             let ((output, output_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
             sys::widen_pipe(&output, PIPE_SIZE);
             Ok((output, Program::start(command, output_end.as_fd(), stderr_end.as_fd())?, stderr))
         };
-        let (output, program, stderr) = start()
-            .map_err(|error| SourceError::from_os(format_args!("could not execute command \"{name}\""), &error))?;
+        let (output, program, stderr) =
+            start().map_err(|error| failure::from_os(format_args!("could not execute command \"{name}\""), &error))?;
         Ok(Self::new(output.into(), Some((program, stderr.into())), Origin::Program(name), tick))
     }
 
@@ -66,7 +67,7 @@ impl Pipe {
     }
 
     /// Waits for the first byte, but not long for the rest, so that a slow writer's rows are not held up.
-    pub fn read(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
+    pub fn read(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, Error> {
         let start = buffer.len();
         let mut first_arrival = None;
         loop {
@@ -81,7 +82,7 @@ impl Pipe {
     }
 
     /// Throws output away for a moment, to see whether the program is about to fail.
-    pub fn imminent_failure(&mut self) -> Option<SourceError> {
+    pub fn imminent_failure(&mut self) -> Option<Error> {
         let (started, mut waste) = (Instant::now(), Vec::new());
         while self.program.is_some() && started.elapsed() < TIME_TO_FAIL {
             waste.clear();
@@ -94,9 +95,9 @@ impl Pipe {
     }
 
     /// Waits for one tick at most. Returns true once the output has ended and any program has succeeded.
-    fn step(&mut self, buffer: &mut Vec<u8>, limit: usize) -> Result<bool, SourceError> {
+    fn step(&mut self, buffer: &mut Vec<u8>, limit: usize) -> Result<bool, Error> {
         (self.tick)();
-        let status = self.receive(buffer, limit).map_err(|error| SourceError::cannot_read(&self.origin, &error))?;
+        let status = self.receive(buffer, limit).map_err(|error| failure::cannot_read(&self.origin, &error))?;
         match (status, &self.origin) {
             (Some(status), Origin::Program(command)) if !status.success() => {
                 Err(program_failed(command, status, &self.stderr_tail))
@@ -145,7 +146,7 @@ fn read_or_close(pipe: &mut Option<OwnedFd>, buffer: &mut Vec<u8>, limit: usize)
     Ok(0)
 }
 
-fn program_failed(command: &str, status: ExitStatus, stderr: &[u8]) -> SourceError {
+fn program_failed(command: &str, status: ExitStatus, stderr: &[u8]) -> Error {
     let mut detail = match status.code() {
         Some(126) => "command is not executable".to_owned(),
         Some(127) => "command not found".to_owned(),
@@ -157,5 +158,5 @@ fn program_failed(command: &str, status: ExitStatus, stderr: &[u8]) -> SourceErr
         detail = format!("{detail}\n{stderr}");
     }
     let hint = "The command runs on the database server, in its data directory and as its operating system user.";
-    SourceError::new("38000", format!("program \"{command}\" failed"), hint).with_detail(detail)
+    Error::new("38000", format!("program \"{command}\" failed")).detail(detail).hint(hint)
 }

@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::error::SourceError;
+use super::failure;
 use super::mapping::Mapping;
 use super::snapshot::{Pin, Snapshot, Stamp};
+use crate::error::Error;
 use crate::text::{PADDING, Text};
 
 /// A scan that stops before it has read this much, as under LIMIT, never pays for a mapping.
@@ -47,7 +48,7 @@ impl PlainFile {
 
     /// The bytes in `range`, which is cut to the file's size. They count only once [`verify`](Self::verify)
     /// has passed. `buffer` is scratch space, best reused as it is left.
-    pub fn read<'a>(&'a self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<Text<'a>, SourceError> {
+    pub fn read<'a>(&'a self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<Text<'a>, Error> {
         let end = range.end.min(self.stamp().size);
         let range = range.start.min(end) as usize..end as usize;
         let head = self.snapshot.head_text();
@@ -69,10 +70,10 @@ impl PlainFile {
     }
 
     /// Whether the file has been appended to. An error means that what was read may not be the file's bytes.
-    pub fn verify(&self) -> Result<bool, SourceError> {
+    pub fn verify(&self) -> Result<bool, Error> {
         let has_grown = self.snapshot.verify()?;
         if self.mapping().is_some_and(Mapping::has_lost_pages) {
-            return Err(SourceError::lost_pages(self.snapshot.path()));
+            return Err(failure::lost_pages(self.snapshot.path()));
         }
         Ok(has_grown)
     }
@@ -94,7 +95,7 @@ impl PlainFile {
         self.mapping()
     }
 
-    fn copy<'a>(&self, range: Range<usize>, buffer: &'a mut Vec<u8>) -> Result<Text<'a>, SourceError> {
+    fn copy<'a>(&self, range: Range<usize>, buffer: &'a mut Vec<u8>) -> Result<Text<'a>, Error> {
         let needed = CACHE_LINE + range.len() + PADDING;
         if let Some(missing) = needed.checked_sub(buffer.len()) {
             buffer.try_reserve_exact(missing).map_err(|error| self.snapshot.read_error(&error.into()))?;

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::error::{Change, Origin, SourceError};
+use super::failure::{self, Change, Origin};
 use super::sys;
+use crate::error::Error;
 use crate::text::{PADDING, Text};
 
 /// This much is read at opening and kept, so a small file is read only once.
@@ -32,8 +33,8 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub fn of(path: &Path) -> Result<Self, SourceError> {
-        path.metadata().map(|facts| Self::from(&facts)).map_err(|error| SourceError::cannot_stat(path, &error))
+    pub fn of(path: &Path) -> Result<Self, Error> {
+        path.metadata().map(|facts| Self::from(&facts)).map_err(|error| failure::cannot_stat(path, &error))
     }
 
     /// Ignores the change time, which renaming, deleting and chmod also set.
@@ -83,14 +84,14 @@ pub(super) struct Snapshot {
     /// Left empty until needed if `head` is the whole file.
     end_hashes: OnceLock<[u64; 2]>,
     /// The latest state found to be an append, or the first error, so that neither is worked out twice.
-    verdict: Mutex<Result<Stamp, SourceError>>,
+    verdict: Mutex<Result<Stamp, Error>>,
 }
 
 impl Snapshot {
-    pub fn take(file: File, path: &Path, pin: Option<&Pin>) -> Result<Opened, SourceError> {
-        let facts = file.metadata().map_err(|error| SourceError::cannot_stat(path, &error))?;
+    pub fn take(file: File, path: &Path, pin: Option<&Pin>) -> Result<Opened, Error> {
+        let facts = file.metadata().map_err(|error| failure::cannot_stat(path, &error))?;
         if facts.is_dir() {
-            return Err(SourceError::is_directory(path));
+            return Err(failure::is_directory(path));
         }
         if !facts.is_file() {
             return Ok(Opened::Special(file));
@@ -98,7 +99,7 @@ impl Snapshot {
         let found = Stamp::from(&facts);
         let stamp = pin.map_or(found, Pin::stamp);
         if (found.device, found.inode) != (stamp.device, stamp.inode) {
-            return Err(SourceError::changed(path, Change::Replaced));
+            return Err(failure::changed(path, Change::Replaced));
         }
         let (end_hashes, verdict) = (OnceLock::new(), Mutex::new(Ok(stamp)));
         let mut snapshot = Self { file, path: path.to_owned(), stamp, head: Vec::new(), end_hashes, verdict };
@@ -110,7 +111,7 @@ impl Snapshot {
         }
         if let Some(pin) = pin {
             if snapshot.pin() != *pin {
-                return Err(SourceError::changed(path, Change::Rewritten));
+                return Err(failure::changed(path, Change::Rewritten));
             }
             snapshot.verify()?;
         }
@@ -118,7 +119,7 @@ impl Snapshot {
     }
 
     /// Returns false if the file's size turns out to be made up.
-    fn read_head(&mut self) -> Result<bool, SourceError> {
+    fn read_head(&mut self) -> Result<bool, Error> {
         let size = self.stamp.size;
         let expected = size.min(HEAD_SIZE) as usize;
         // Asking for one byte more shows, at no cost, a file that is longer than it says.
@@ -137,7 +138,7 @@ impl Snapshot {
             return Ok(false);
         }
         if head.len() < expected {
-            return Err(SourceError::changed(&self.path, Change::Truncated));
+            return Err(failure::changed(&self.path, Change::Truncated));
         }
         head.resize(expected + PADDING, 0);
         self.head = head;
@@ -169,32 +170,32 @@ impl Snapshot {
         Text::new(&self.head, self.head.len() - PADDING)
     }
 
-    pub fn read_exact_at(&self, offset: u64, room: &mut [u8]) -> Result<(), SourceError> {
+    pub fn read_exact_at(&self, offset: u64, room: &mut [u8]) -> Result<(), Error> {
         self.file.read_exact_at(room, offset).map_err(|error| self.read_error(&error))
     }
 
     /// Appends from one to `limit` bytes, unless `offset` is the end.
-    pub fn append_from(&self, offset: u64, buffer: &mut Vec<u8>, limit: usize) -> Result<usize, SourceError> {
+    pub fn append_from(&self, offset: u64, buffer: &mut Vec<u8>, limit: usize) -> Result<usize, Error> {
         let limit = (self.stamp.size - offset).min(limit as u64) as usize;
         if let Some(held) = self.head().get(offset as usize..offset as usize + limit) {
             buffer.extend_from_slice(held);
             return Ok(limit);
         }
         match sys::read_into(&self.file, Some(offset), buffer, limit) {
-            Ok(0) if limit > 0 => Err(SourceError::changed(&self.path, Change::Truncated)),
+            Ok(0) if limit > 0 => Err(failure::changed(&self.path, Change::Truncated)),
             result => result.map_err(|error| self.read_error(&error)),
         }
     }
 
-    pub fn read_error(&self, error: &io::Error) -> SourceError {
+    pub fn read_error(&self, error: &io::Error) -> Error {
         match error.kind() {
-            io::ErrorKind::UnexpectedEof => SourceError::changed(&self.path, Change::Truncated),
-            _ => SourceError::cannot_read(&Origin::File(self.path.clone()), error),
+            io::ErrorKind::UnexpectedEof => failure::changed(&self.path, Change::Truncated),
+            _ => failure::cannot_read(&Origin::File(self.path.clone()), error),
         }
     }
 
     /// Whether the file has been appended to. Any other change to its bytes is an error.
-    pub fn verify(&self) -> Result<bool, SourceError> {
+    pub fn verify(&self) -> Result<bool, Error> {
         let now = self.current_stamp()?;
         if now.has_same_content(&self.stamp) {
             return Ok(false);
@@ -206,10 +207,10 @@ impl Snapshot {
         verdict.clone().map(|_| true)
     }
 
-    fn confirm_append(&self, mut now: Stamp) -> Result<Stamp, SourceError> {
+    fn confirm_append(&self, mut now: Stamp) -> Result<Stamp, Error> {
         for _ in 0..APPEND_PATIENCE_MS {
             if now.size < self.stamp.size {
-                return Err(SourceError::changed(&self.path, Change::Truncated));
+                return Err(failure::changed(&self.path, Change::Truncated));
             }
             if self.read_end_hashes()? != self.end_hashes() {
                 break;
@@ -220,11 +221,11 @@ impl Snapshot {
             std::thread::sleep(Duration::from_millis(1));
             now = self.current_stamp()?;
         }
-        Err(SourceError::changed(&self.path, Change::Rewritten))
+        Err(failure::changed(&self.path, Change::Rewritten))
     }
 
-    fn current_stamp(&self) -> Result<Stamp, SourceError> {
-        let facts = self.file.metadata().map_err(|error| SourceError::cannot_stat(&self.path, &error))?;
+    fn current_stamp(&self) -> Result<Stamp, Error> {
+        let facts = self.file.metadata().map_err(|error| failure::cannot_stat(&self.path, &error))?;
         Ok(Stamp::from(&facts))
     }
 
@@ -238,7 +239,7 @@ impl Snapshot {
     }
 
     /// The hashes of what now stands at the start of the file, and before its old end.
-    fn read_end_hashes(&self) -> Result<[u64; 2], SourceError> {
+    fn read_end_hashes(&self) -> Result<[u64; 2], Error> {
         let room = &mut [0; END_SIZE][..self.end_size()];
         let last = self.stamp.size - room.len() as u64;
         let mut hash_at = |offset| self.read_exact_at(offset, room).map(|()| hash(room));

@@ -1,7 +1,8 @@
 //! What the first bytes say of the rest.
 
 use super::encoding::Encoding;
-use super::error::{Origin, SourceError};
+use super::failure::Origin;
+use crate::error::{Error, WRONG_OBJECT_TYPE};
 
 const LONGEST_SIGNATURE: usize = 16;
 
@@ -29,9 +30,9 @@ pub fn text(
     head: &[u8],
     declared: Option<Encoding>,
     origin: impl FnOnce() -> Origin,
-) -> Result<(Encoding, usize), SourceError> {
+) -> Result<(Encoding, usize), Error> {
     if let Some((kind, hint)) = other_format(head) {
-        return Err(SourceError::new("42809", format!("{} is {kind}, not CSV text", origin()), hint));
+        return Err(Error::new(WRONG_OBJECT_TYPE, format!("{} is {kind}, not CSV text", origin())).hint(hint));
     }
     Ok(match head {
         [0xEF, 0xBB, 0xBF, ..] => (Encoding::UTF8, 3),

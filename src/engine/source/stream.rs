@@ -3,10 +3,10 @@
 use super::archive::Unpacker;
 use super::decode::Decoder;
 use super::encoding::Encoding;
-use super::error::SourceError;
 use super::input::Input;
 use super::snapshot::Snapshot;
 use super::sniff;
+use crate::error::Error;
 
 /// Text is decoded in portions that stay in the cache.
 const DECODE_SIZE: usize = 128 << 10;
@@ -28,7 +28,7 @@ enum Stage {
     Copying,
     Decoding(Decoder),
     Ended,
-    Failed(SourceError),
+    Failed(Error),
 }
 
 impl Stream {
@@ -50,7 +50,7 @@ impl Stream {
     ///
     /// It may append fewer or none before the end, rather than wait or work for long. Decoding may give up
     /// to three times as many, and writes 0xFF for each malformed sequence. The end and errors are final.
-    pub fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
+    pub fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, Error> {
         match &self.0.stage {
             Stage::Ended => return Ok(true),
             Stage::Failed(error) => return Err(error.clone()),
@@ -101,7 +101,7 @@ impl Stream {
 }
 
 impl State {
-    fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, SourceError> {
+    fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool, Error> {
         let end = buffer.len() + wanted;
         if matches!(self.stage, Stage::Sniffing) {
             let ended = self.unpacker.fill(&mut self.pending, wanted.clamp(SNIFF_SIZE, DECODE_SIZE))?;
@@ -128,7 +128,7 @@ impl State {
         Ok(false)
     }
 
-    fn sniff(&mut self) -> Result<(), SourceError> {
+    fn sniff(&mut self) -> Result<(), Error> {
         let (encoding, mark) = sniff::text(&self.pending, Some(self.encoding), || self.unpacker.input().origin())?;
         self.pending.drain(..mark);
         self.encoding = encoding;

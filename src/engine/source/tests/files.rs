@@ -68,7 +68,7 @@ fn what_cannot_be_opened() {
     assert!(error.message.ends_with("for reading: No such file or directory"));
     assert_fails(Stamp::of(&missing), "58P01", "missing.csv");
     assert_fails(open(folder.path(), None, None, no_tick), "42809", "is a directory");
-    let denied = SourceError::cannot_open(&missing, &std::io::Error::from_raw_os_error(libc::EACCES));
+    let denied = failure::cannot_open(&missing, &std::io::Error::from_raw_os_error(libc::EACCES));
     assert_fails::<()>(Err(denied), "42501", "Permission denied");
 }
 

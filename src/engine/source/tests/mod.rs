@@ -45,20 +45,20 @@ fn plain(path: &Path) -> PlainFile {
     }
 }
 
-fn stream(source: Result<Source, SourceError>) -> Stream {
+fn stream(source: Result<Source, Error>) -> Stream {
     match source.unwrap() {
         Source::Stream(stream) => stream,
         Source::File(_) => panic!("expected a stream"),
     }
 }
 
-fn drain(stream: &mut Stream, wanted: usize) -> Result<Vec<u8>, SourceError> {
+fn drain(stream: &mut Stream, wanted: usize) -> Result<Vec<u8>, Error> {
     let mut all = Vec::new();
     while !stream.fill(&mut all, wanted)? {}
     Ok(all)
 }
 
-fn read_all(source: Result<Source, SourceError>, wanted: usize) -> Result<Vec<u8>, SourceError> {
+fn read_all(source: Result<Source, Error>, wanted: usize) -> Result<Vec<u8>, Error> {
     match source? {
         Source::File(file) => Ok(file.read(file.range(), &mut Vec::new())?.to_vec()),
         Source::Stream(mut stream) => drain(&mut stream, wanted),
@@ -66,7 +66,7 @@ fn read_all(source: Result<Source, SourceError>, wanted: usize) -> Result<Vec<u8
 }
 
 /// What a file of these bytes reads as, which must not depend on how much is asked for at a time.
-fn text_of(bytes: &[u8], encoding: Option<&str>) -> Result<Vec<u8>, SourceError> {
+fn text_of(bytes: &[u8], encoding: Option<&str>) -> Result<Vec<u8>, Error> {
     let file = file_of(bytes);
     let read = |wanted| {
         read_all(open(file.path(), encoding.map(|name| Encoding::named(name).unwrap()), None, no_tick), wanted)
@@ -79,7 +79,7 @@ fn text_of(bytes: &[u8], encoding: Option<&str>) -> Result<Vec<u8>, SourceError>
 }
 
 #[track_caller]
-fn assert_fails<T>(result: Result<T, SourceError>, sqlstate: &str, words: &str) -> SourceError {
+fn assert_fails<T>(result: Result<T, Error>, sqlstate: &str, words: &str) -> Error {
     let error = result.err().expect("an error");
     assert!(error.sqlstate == sqlstate && error.message.contains(words) && error.hint.is_some(), "{error:?}");
     error

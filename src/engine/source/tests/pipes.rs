@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use super::*;
 
-fn start(command: &str) -> Result<Source, SourceError> {
+fn start(command: &str) -> Result<Source, Error> {
     run(command.as_ref(), None, || ())
 }
 
-fn output_of(command: &str) -> Result<Vec<u8>, SourceError> {
+fn output_of(command: &str) -> Result<Vec<u8>, Error> {
     read_all(start(command), 100_000)
 }
 
@@ -45,7 +45,7 @@ fn a_failure_is_an_error_with_the_end_of_stderr() {
         (r"printf '\037\213 is no archive\n'; sleep 0.05; exit 5", "exit code 5"),
     ];
     for (command, words) in cases {
-        let detail = assert_fails(output_of(command), "38000", command).detail.unwrap();
+        let detail = assert_fails(output_of(command), "38000", command).detail.clone().unwrap();
         assert!(detail.contains(words) && detail.len() < 2100, "{detail}");
     }
     assert_fails(output_of(r"printf '\037\213\010'"), "XX001", "output of program");
@@ -59,7 +59,7 @@ fn a_program_starts_with_no_signal_blocked_or_ignored() {
         libc::sigfillset(&mut signals);
         libc::pthread_sigmask(libc::SIG_BLOCK, &signals, std::ptr::null_mut());
     }
-    let detail = assert_fails(output_of("kill -PIPE $$"), "38000", "failed").detail.unwrap();
+    let detail = assert_fails(output_of("kill -PIPE $$"), "38000", "failed").detail.clone().unwrap();
     assert!(detail.contains("signal 13"), "{detail}");
 }
 
