@@ -24,6 +24,8 @@ pub struct Report {
     pub revealing_message: Option<String>,
     pub hint: Option<String>,
     pub file: Option<String>,
+    /// Whether `file` is the command of a program.
+    pub is_program: bool,
     pub line: Option<u64>,
     pub column: Option<String>,
     /// The start of the column's value.
@@ -53,6 +55,12 @@ impl Error {
     pub fn file(mut self, file: &str) -> Self {
         self.file = Some(file.to_owned());
         self
+    }
+
+    /// Names the file, or the program whose output is at fault.
+    pub fn input(mut self, name: &str, is_program: bool) -> Self {
+        self.is_program = is_program;
+        self.file(name)
     }
 
     pub fn line(mut self, line: u64) -> Self {

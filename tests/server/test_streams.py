@@ -99,6 +99,31 @@ def test_program(db, example):
     check(db, example)
 
 
+@pytest.mark.parametrize(
+    ("output", "place"),
+    [
+        ("", "line 1"),
+        ("no,town", "line 1"),
+        (r"id,city\n1", "line 2"),
+        (r"id,city\nx,Ash", 'line 2, column id: "x"'),
+    ],
+)
+def test_errors_name_the_program(db, output, place):
+    command = f"printf '{output}'"
+    db.table(COLUMNS, program=command)
+    report = db.error("SELECT * FROM t")
+    assert report.context.startswith(f'program "{command}", {place}')
+    assert "file" not in report.message
+
+
+def test_notices_name_the_program(db):
+    command = r"printf 'id,city\n1\nx,Ash'"
+    db.table(COLUMNS, program=command, on_error="ignore", log_verbosity="verbose")
+    assert db.rows("SELECT * FROM t") == []
+    named = [notice.context.partition(", line")[0] for notice in db.notices[:-1]]
+    assert named == [f'program "{command}"'] * 2
+
+
 def test_only_a_scan_runs_the_program(db):
     log = db.write("runs", "")
     log.chmod(0o666)

@@ -64,9 +64,11 @@ impl Turn {
     fn is_worth_indexing(&mut self, view: &FileView, pending: u64, ending: Ending) -> Result<bool, Error> {
         let allowed = LONGEST_TAIL + 2 * view.layout.rules.max_record_size + view.chunk_size;
         if pending > allowed.min(LARGEST_WINDOW) as u64 {
-            return Err(Error::new(LIMIT_EXCEEDED, "too many lines may be a footer or trailing empty rows")
-                .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'.")
-                .file(&view.name)
+            return Err(view
+                .locate(
+                    Error::new(LIMIT_EXCEEDED, "too many lines may be a footer or trailing empty rows")
+                        .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'."),
+                )
                 .line(view.first_line + self.baton.lines));
         }
         let worth = ending != Ending::More || pending >= self.baton.retry_length;
@@ -105,7 +107,7 @@ impl Turn {
         };
         let error = fault.map(|(offset, error)| {
             index.truncate(offset);
-            error.file(&view.name)
+            view.locate(error)
         });
         Confirmed { text, first_line, error }
     }

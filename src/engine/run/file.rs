@@ -28,12 +28,19 @@ const CHUNK_OUTPUT: usize = 4 << 20;
 /// All that is needed to make sense of a file's rows. It does not keep the file open.
 pub struct FileView {
     pub name: String,
+    is_program: bool,
     pub layout: Layout,
     /// By the table's column number; `None` for columns that the query does not use.
     pub readers: Vec<Option<ColumnReader>>,
     /// The line on which the rows start.
     pub first_line: u64,
     pub(super) chunk_size: usize,
+}
+
+impl FileView {
+    pub fn locate(&self, error: Error) -> Error {
+        error.input(&self.name, self.is_program)
+    }
 }
 
 /// Which file a scan is reading, before its header is known.
@@ -78,7 +85,14 @@ impl Identity {
         let shortest_row = if layout.rules.ragged_rows == RaggedRows::Pad { 2 } else { layout.rules.fields };
         let affordable = CHUNK_OUTPUT / (size_of::<u64>() * job.carried.len()).max(1) * shortest_row;
         let chunk_size = job.settings.chunk_size.min(affordable).max(1);
-        Arc::new(FileView { name: self.name.clone(), layout, readers, first_line, chunk_size })
+        Arc::new(FileView {
+            name: self.name.clone(),
+            is_program: path.is_none(),
+            layout,
+            readers,
+            first_line,
+            chunk_size,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::file::{FIRST_LOOK, FileView, Identity, final_ending, next_look, read_head};
-use super::job::Job;
+use super::job::{Inputs, Job};
 use super::relay::Relay;
 use super::warm;
 use super::worker::Totals;
@@ -96,7 +96,7 @@ impl Feeder {
             let (head, consumed) = read_head(&mut reader, Text::new(&self.unsent, len), self.ending(job));
             self.unsent.truncate(len);
             self.unsent.drain(..consumed);
-            match head.map_err(|error| error.file(&self.identity.name))? {
+            match head.map_err(|error| error.input(&self.identity.name, matches!(job.inputs, Inputs::Program(_))))? {
                 Head::Incomplete => look = next_look(self.unsent.len(), consumed),
                 Head::Empty => break,
                 Head::Read(layout) => {

@@ -77,9 +77,9 @@ impl<'a> HeadReader<'a> {
         let chooser = Chooser::new(self.options, self.wanted, self.instructions);
         let header = match chooser.choose(top, if is_cut { Ending::Unfinished } else { ending }) {
             Choice::Pending => return Ok(Head::Incomplete),
-            Choice::NoRecords if is_cut => return Err(blank_top(top.len()).line(self.line)),
+            Choice::NoRecords if is_cut => return Err(blank_top(self.options, top.len()).line(self.line)),
             Choice::NoRecords if self.options.allow_empty || !has_header => return Ok(Head::Empty),
-            Choice::NoRecords => return Err(empty_file().line(self.line)),
+            Choice::NoRecords => return Err(empty_file(self.options).line(self.line)),
             Choice::Flawed(record) => return Err(self.flaw_error(*text, &record)),
             Choice::Best(header) => header,
         };
@@ -133,13 +133,17 @@ impl<'a> HeadReader<'a> {
     }
 }
 
-fn empty_file() -> Error {
-    Error::new(BAD_FILE_FORMAT, "file has no header, as it is empty")
+fn subject(options: &TableOptions) -> &'static str {
+    if options.program.is_some() { "output of program" } else { "file" }
+}
+
+fn empty_file(options: &TableOptions) -> Error {
+    Error::new(BAD_FILE_FORMAT, format!("{} has no header, as it is empty", subject(options)))
         .hint("To read an empty file as no rows, set allow_empty 'true'.")
 }
 
-fn blank_top(length: usize) -> Error {
-    Error::new(LIMIT_EXCEEDED, format!("file has no record in its first {length} bytes"))
+fn blank_top(options: &TableOptions, length: usize) -> Error {
+    Error::new(LIMIT_EXCEEDED, format!("{} has no record in its first {length} bytes", subject(options)))
         .hint("To leave out a great many blank lines or comments at the top, set skip.")
 }
 

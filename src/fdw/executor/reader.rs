@@ -114,7 +114,7 @@ impl Reader {
 
     pub fn error_of(&self, record: &BadRecord) -> Error {
         let file = &self.piece().file;
-        record.error(self.converters.table.options(), Some(&file.layout)).file(&file.name)
+        file.locate(record.error(self.converters.table.options(), Some(&file.layout)))
     }
 
     /// Adds what the error has of undeclared fields, if the user may see those.
@@ -149,8 +149,7 @@ impl Reader {
             return Ok(Ok(None));
         }
         let field = raw.map(|raw| piece.rows.raw(raw));
-        self.converters
-            .convert(column, reader.reading.as_ref(), field, |error| error.file(&piece.file.name).line(row.line))
+        self.converters.convert(column, reader.reading.as_ref(), field, |error| piece.file.locate(error).line(row.line))
     }
 }
 

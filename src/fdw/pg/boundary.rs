@@ -59,8 +59,9 @@ impl Failure {
     fn into_report(self, level: u32) -> *mut pg_sys::ErrorData {
         let error = &self.error;
         let string = |text: Option<&str>| text.map_or(null_mut(), text::lossy_c_string);
+        let kind = if error.is_program { "program" } else { "file" };
         let place = [
-            error.file.as_ref().map(|file| format!("file \"{file}\"")),
+            error.file.as_ref().map(|name| format!("{kind} \"{name}\"")),
             error.line.map(|line| format!("line {line}")),
             error.column.as_ref().map(|column| format!("column {column}")),
         ];
