@@ -77,6 +77,11 @@ def test_other_formats_are_file_fdws(db, format_):
     refused_on_table(db, {"format": format_}, Fault(says="file_fdw"))
 
 
+def test_file_fdws_default_gets_a_way_out(db):
+    fault = Fault(UNKNOWN_OPTION, hint="COALESCE", says=('"default"', "file_fdw"))
+    refused_on_table(db, {"default": "\\D"}, fault)
+
+
 @pytest.mark.parametrize(
     "options",
     [

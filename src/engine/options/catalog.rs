@@ -143,11 +143,15 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     CATALOG.iter().map(|entry| entry.name)
 }
 
+const INSTEAD_OF_DEFAULT: &str = "Only file_fdw has this option. Read the marker as NULL with null_values, \
+    and supply the default with COALESCE in a view.";
+
 /// The option of this name, if it may stand in this place.
 pub(super) fn find(place: Place, name: &str) -> Result<&'static Entry, Error> {
     let hint = match CATALOG.iter().find(|entry| entry.name == name) {
         Some(entry) if entry.scope.allows(place) => return Ok(entry),
         Some(entry) => format!("The option \"{name}\" belongs on {}.", entry.scope.places()),
+        None if name == "default" => INSTEAD_OF_DEFAULT.to_owned(),
         None => suggestion(place, name),
     };
     Err(Error::new("HV00D", format!("invalid option \"{name}\"")).hint(hint))

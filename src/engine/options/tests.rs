@@ -95,6 +95,7 @@ fn unknown_and_misplaced_names() {
     assert_refused(Place::Table, "zzz=1", "HV00D", "filename, program, format");
     assert_refused(Place::Table, "force_null=true", "HV00D", "belongs on a column");
     assert_refused(Place::Column, "delimiter=;", "HV00D", "belongs on a foreign table or a server");
+    assert_refused(Place::Table, "default=\\D", "HV00D", "null_values, and supply the default with COALESCE");
     assert_refused(Place::Wrapper, "zzz=1", "HV00D", "no valid options");
     for place in [Place::Wrapper, Place::Server, Place::UserMapping, Place::Column] {
         assert_eq!(validate(place, &[]), Ok(()));
