@@ -9,7 +9,7 @@ use crate::error::{BAD_FILE_FORMAT, Error, LIMIT_EXCEEDED};
 use crate::scan::{TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Amendment {
+enum Amendment {
     BackslashEscapes,
     Comments,
     QuotesAreData,

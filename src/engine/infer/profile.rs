@@ -12,7 +12,7 @@ use crate::text::Text;
 use crate::value::Type;
 
 /// Texts that mean NULL among values of another type. None has a digit.
-pub const MARKERS: [&str; 29] = [
+const MARKERS: [&str; 29] = [
     "NA", "N/A", "n/a", "na", "N.A.", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "Null", "(null)",
     "None", "none", "nil", "\\N", "-", "--", "---", "–", "—", "?", ".", "..", ":", "NaT",
 ];

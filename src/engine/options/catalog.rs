@@ -78,7 +78,7 @@ macro_rules! entries {
     };
 }
 
-static CATALOG: &[Entry] = entries! {
+pub(super) static CATALOG: &[Entry] = entries! {
     filename: Source, |s, v| s.table.filename = Some(nonempty(v)?);
     program: Source, |s, v| s.table.program = Some(nonempty(v)?);
 
@@ -137,10 +137,6 @@ impl Settings {
     fn set_dates(&mut self, order: Option<DateOrder>, format: Option<String>) {
         (self.column.spelling.date_order, self.column.spelling.date_format) = (order, format);
     }
-}
-
-pub fn names() -> impl Iterator<Item = &'static str> {
-    CATALOG.iter().map(|entry| entry.name)
 }
 
 const INSTEAD_OF_DEFAULT: &str = "Only file_fdw has this option. Read the marker as NULL with null_values, \

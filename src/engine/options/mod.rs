@@ -10,7 +10,7 @@ mod tests;
 mod values;
 
 pub use array::array_literal;
-pub use catalog::{Place, names};
+pub use catalog::Place;
 pub use parse::validate;
 
 use crate::source::Encoding;

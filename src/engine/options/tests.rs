@@ -103,7 +103,8 @@ fn unknown_and_misplaced_names() {
         assert_refused(place, "program=x", "HV00D", "belongs on a foreign table.");
     }
     assert!(table("program=x", "").is_err());
-    assert_eq!(names().collect::<std::collections::HashSet<_>>().len(), names().count());
+    let names: std::collections::HashSet<_> = catalog::CATALOG.iter().map(|entry| entry.name).collect();
+    assert_eq!(names.len(), catalog::CATALOG.len());
 }
 
 #[test]

@@ -50,11 +50,6 @@ impl Source {
         self.snapshot().map(Snapshot::stamp)
     }
 
-    /// `None` unless the bytes come from a regular file.
-    pub fn pin(&self) -> Option<Pin> {
-        self.snapshot().map(Snapshot::pin)
-    }
-
     /// Whether it is a file on this machine, where a stamp can be trusted to show every change.
     pub fn is_local(&self) -> bool {
         self.snapshot().is_some_and(|snapshot| sys::is_on_local_file_system(snapshot.file()))

@@ -93,11 +93,6 @@ impl Stream {
     pub fn bytes_used(&self) -> u64 {
         self.0.unpacker.bytes_used()
     }
-
-    /// The encoding in force, which a byte order mark may have chosen.
-    pub fn encoding(&self) -> Encoding {
-        self.0.encoding
-    }
 }
 
 impl State {

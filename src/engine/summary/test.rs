@@ -11,7 +11,7 @@ pub type Results = u8;
 pub const TRUE: Results = 1;
 pub const FALSE: Results = 2;
 pub const NULL: Results = 4;
-pub const ANY: Results = TRUE | FALSE | NULL;
+const ANY: Results = TRUE | FALSE | NULL;
 
 /// A condition on subjects, which are columns by their number in the question.
 #[derive(Debug)]

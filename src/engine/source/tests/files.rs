@@ -146,7 +146,7 @@ fn a_pin_gives_the_same_bytes_of_a_grown_file() {
     for bytes in [Vec::new(), rows(100), rows(300_000), gzip(&rows(300_000))] {
         let path = file_of(&bytes);
         let first = open(path.path(), None, None, no_tick).unwrap();
-        let pin: Pin = postcard::from_bytes(&postcard::to_stdvec(&first.pin().unwrap()).unwrap()).unwrap();
+        let pin: Pin = postcard::from_bytes(&postcard::to_stdvec(&first.snapshot().unwrap().pin()).unwrap()).unwrap();
         append(path.path(), b"more\n");
         let second = open(path.path(), None, Some(&pin), no_tick).unwrap();
         assert_eq!(second.stamp(), first.stamp());

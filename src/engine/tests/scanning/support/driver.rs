@@ -11,7 +11,7 @@ use csvfdw_engine::run::{Inputs, Job, Piece, Query, Relay, Scan, Settings, Shari
 use csvfdw_engine::scan::InstructionSet;
 use csvfdw_engine::sink::aggregate::{Call, Function, Spec, Spill};
 use csvfdw_engine::sink::{Cell, RowBatch};
-use csvfdw_engine::source;
+use csvfdw_engine::source::{self, Source};
 use csvfdw_engine::value::{Column, Type};
 use flate2::{Compression, write::GzEncoder};
 use tempfile::TempDir;
@@ -173,7 +173,10 @@ fn drain_together(table: &Arc<Table>, query: &Query, files: &Files, way: Way) ->
     // SAFETY: the scans have no pool threads and are dropped within the scope below, before `relays` is.
     let relays: &'static [Relay] = unsafe { &*std::ptr::from_ref(relays.as_slice()) };
     // The second file is not pinned, so it goes whole to one scan.
-    let pin = |path: &PathBuf| source::open(path, None, None, || ()).unwrap().pin();
+    let pin = |path: &PathBuf| match source::open(path, None, None, || ()).unwrap() {
+        Source::File(file) => Some(file.pin()),
+        Source::Stream(_) => None,
+    };
     let pinned = files.paths.iter().enumerate().filter(|&(number, _)| number != 1);
     let pins: Vec<_> = pinned.filter_map(|(number, path)| Some((number, pin(path)?))).collect();
     let work = || {
