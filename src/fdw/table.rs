@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use csvfdw_engine::error::Error;
-use csvfdw_engine::options::{ColumnOptions, Meta, TableOptions};
+use csvfdw_engine::options::{ColumnOptions, Meta, TableOptions, no_source};
 use csvfdw_engine::run::{Inputs, Table};
 use csvfdw_engine::source;
 use csvfdw_engine::value::{Column, Type};
@@ -74,13 +73,11 @@ impl ForeignTable {
     /// The files that it has now, in order; none if it reads a program.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let Some(pattern) = &self.options().filename else {
-            let has_neither =
-                || Error::new("HV002", "either filename or program is required for csvfdw foreign tables");
-            return self.options().program.as_ref().map(|_| Vec::new()).ok_or_else(|| has_neither().into());
+            return self.options().program.as_ref().map(|_| Vec::new()).ok_or_else(|| no_source().into());
         };
         let files = source::expand(pattern, pg::check_for_interrupts)?;
         if files.is_empty() && !self.options().allow_empty {
-            let error = Error::new("58P01", format!("no file matches \"{pattern}\""));
+            let error = source::no_match(pattern);
             return Err(error
                 .hint("Paths are the server's. To read no files as no rows, set allow_empty 'true'.")
                 .into());

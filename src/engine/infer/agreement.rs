@@ -8,7 +8,7 @@ use super::footer::Footer;
 use super::outline::Outline;
 use super::request::{Options, Request};
 use super::sample::Sampler;
-use crate::error::{BAD_FILE_FORMAT, Error, LIMIT_EXCEEDED};
+use crate::error::{BAD_FILE_FORMAT, Error, LIMIT_EXCEEDED, WRONG_OBJECT_TYPE};
 use crate::options::TableOptions;
 use crate::scan::DELIMITERS;
 
@@ -55,7 +55,7 @@ impl Agreement {
             let mut sampler = Sampler::open(path, &parsed, &request.settings)?;
             if let Some(kind) = markup(&sampler.text).filter(|_| !options.has("header")) {
                 return Err(Error::new(
-                    "42809",
+                    WRONG_OBJECT_TYPE,
                     format!("file \"{}\" looks like {kind}, not CSV text", path.display()),
                 )
                 .hint("Export the data as CSV. If it is CSV after all, set header to 'true' or 'false'."));

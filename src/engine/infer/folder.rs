@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::names::identifiers;
 use crate::error::Error;
+use crate::options::invalid_value;
 use crate::source::{self, Stamp};
 
 const EXTENSIONS: [&str; 2] = [".csv", ".tsv"];
@@ -28,7 +29,7 @@ impl Entry {
 /// In the order of their names. As under a glob, dotfiles and links that lead elsewhere are left out.
 pub fn list_folder(folder: &str, is_reserved: fn(&str) -> bool, tick: fn()) -> Result<Vec<Entry>, Error> {
     if folder.is_empty() || source::is_glob(folder) {
-        return Err(Error::new("22023", format!("invalid value for option \"directory\": \"{folder}\""))
+        return Err(invalid_value("directory", folder)
             .hint("Name one folder, without * or ?. For one table over many files, use csvfdw_create_table."));
     }
     let inside = format!("{}/", folder.trim_end_matches('/'));

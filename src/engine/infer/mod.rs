@@ -68,7 +68,7 @@ pub fn infer(request: &Request) -> Result<Description, Error> {
     let options = Options::given(request)?;
     let paths = source::expand(request.path, request.settings.tick)?;
     if paths.is_empty() {
-        return Err(Error::new("58P01", format!("no file matches \"{}\"", request.path))
+        return Err(source::no_match(request.path)
             .hint("Paths are the database server's, not the client's. Inference needs at least one file."));
     }
     let attempt = amendment::first_that_reads(request, options, &paths)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::error::{Error, printable};
+use crate::error::{Error, WRONG_OBJECT_TYPE, printable};
 use crate::options::TableOptions;
 use crate::run::Settings;
 use crate::scan::{Ending, Index, InstructionSet, Rules, after_line_end, count_lines, find_line_end};
@@ -32,7 +32,7 @@ impl Sampler {
     pub fn open(path: &Path, options: &TableOptions, settings: &Settings) -> Result<Self, Error> {
         let source = source::open(path, options.encoding, None, settings.tick)?;
         if source.stamp().is_none() {
-            return Err(Error::new("42809", format!("\"{}\" is not a regular file", path.display()))
+            return Err(Error::new(WRONG_OBJECT_TYPE, format!("\"{}\" is not a regular file", path.display()))
                 .hint("Inference reads its input more than once. Save it to a file, or declare the columns."));
         }
         let mut sampler = Self { source, text: Vec::new(), offset: 0, ended: false, tick: settings.tick };

@@ -3,13 +3,13 @@
 use std::io::Write;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::{Description, GivenType, Request, infer, list_folder};
 use crate::error::Error;
 use crate::run::Settings;
 use crate::scan::InstructionSet;
 use crate::value::Type;
+use crate::value::tests::seeded;
 
 fn is_reserved(word: &str) -> bool {
     word == "order"
@@ -388,7 +388,7 @@ fn folders() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn any_text_is_a_table_or_has_a_faulty_line(text in "([,;\t\n\n\r\"'#\\\\ ]|a|é|1|Total|sep=;|2024|--|,,|\n){0,30}") {

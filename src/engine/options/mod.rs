@@ -11,7 +11,8 @@ mod values;
 
 pub use array::array_literal;
 pub use catalog::Place;
-pub use parse::validate;
+pub use parse::{no_source, validate};
+pub use refusal::invalid_value;
 
 use crate::source::Encoding;
 

@@ -14,10 +14,14 @@ pub fn validate(place: Place, options: &Pairs) -> Result<(), Error> {
     check_list(options, &settings)?;
     check_values(&settings)?;
     if place == Place::Table && !is_given(options, "filename") && !is_given(options, "program") {
-        return Err(Error::new("HV002", "either filename or program is required for csvfdw foreign tables")
-            .hint("Add OPTIONS (filename '/path/to/file.csv')."));
+        return Err(no_source());
     }
     Ok(())
+}
+
+pub fn no_source() -> Error {
+    Error::new("HV002", "either filename or program is required for csvfdw foreign tables")
+        .hint("Add OPTIONS (filename '/path/to/file.csv').")
 }
 
 impl TableOptions {

@@ -5,6 +5,10 @@ use crate::error::{Error, INVALID_VALUE};
 pub(super) const NOT_SUPPORTED: &str = "0A000";
 pub(super) const SYNTAX_ERROR: &str = "42601";
 
+pub fn invalid_value(name: &str, value: &str) -> Error {
+    Error::new(INVALID_VALUE, format!("invalid value for option \"{name}\": \"{value}\""))
+}
+
 /// A bad value. The option's name is added by whoever knows it.
 pub(super) struct Refusal {
     pub sqlstate: &'static str,
@@ -22,6 +26,8 @@ impl Refusal {
     }
 
     pub fn of(self, name: &str, value: &str) -> Error {
-        Error::new(self.sqlstate, format!("invalid value for option \"{name}\": \"{value}\"")).hint(self.hint)
+        let mut error = invalid_value(name, value).hint(self.hint);
+        error.sqlstate = self.sqlstate.to_owned();
+        error
     }
 }

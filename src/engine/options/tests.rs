@@ -1,8 +1,8 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::error::Error;
+use crate::value::tests::seeded;
 
 /// Options written as `name=value name=value`.
 fn pairs(list: &str) -> Vec<(String, String)> {
@@ -198,7 +198,7 @@ fn array_literals() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn array_literals_round_trip(items in prop::collection::vec("[a \t\n,{}\"\\\\é]{0,4}", 0..4)) {

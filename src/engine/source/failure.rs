@@ -68,6 +68,11 @@ pub(super) fn cannot_read(origin: &Origin, error: &io::Error) -> Error {
     from_os(format_args!("could not read {origin}"), error)
 }
 
+/// The hint is the caller's, since what would help depends on why the files were wanted.
+pub fn no_match(pattern: &str) -> Error {
+    Error::new(UNDEFINED_FILE, format!("no file matches \"{pattern}\""))
+}
+
 pub(super) fn is_directory(path: &Path) -> Error {
     let hint = format!("To read the files in it, set filename to a glob such as '{}'.", path.join("*.csv").display());
     Error::new(WRONG_OBJECT_TYPE, format!("\"{}\" is a directory", path.display())).hint(hint)

@@ -25,6 +25,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 pub use encoding::Encoding;
+pub use failure::no_match;
 pub use glob::{expand, is_glob};
 pub use partition::partition_value;
 pub use plain::PlainFile;

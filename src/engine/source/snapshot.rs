@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::failure::{self, Change, Origin};
 use super::sys;
 use crate::error::Error;
+use crate::pool::lock;
 use crate::text::{PADDING, Text};
 
 /// This much is read at opening and kept, so a small file is read only once.
@@ -200,7 +201,7 @@ impl Snapshot {
         if now.has_same_content(&self.stamp) {
             return Ok(false);
         }
-        let mut verdict = self.verdict.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut verdict = lock(&self.verdict);
         if verdict.as_ref().is_ok_and(|appended| !appended.has_same_content(&now)) {
             *verdict = self.confirm_append(now);
         }

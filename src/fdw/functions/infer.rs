@@ -1,6 +1,6 @@
 //! `csvfdw_infer` and `csvfdw_create_table`.
 
-use csvfdw_engine::error::Error;
+use csvfdw_engine::error::{Error, INVALID_VALUE};
 use csvfdw_engine::infer::GivenType;
 use csvfdw_engine::options::array_literal;
 use pgrx::pg_sys;
@@ -37,7 +37,7 @@ fn statement(call: Call) -> Result<(TableName, Statement)> {
     let [name, path, options] = std::array::from_fn(|nth| unsafe { ddl::printed(call.argument(nth), declared[nth]) });
     let name = TableName::parse(&name)?;
     let Ok(Value::Object(options)) = serde_json::from_str(&options) else {
-        let error = Error::new("22023", "options must be a JSON object of names and values");
+        let error = Error::new(INVALID_VALUE, "options must be a JSON object of names and values");
         return Err(error.hint(r#"For example: '{"delimiter": ";", "types": {"zip": "text"}}'."#).into());
     };
     for (option, value) in options.into_iter().filter(|(_, value)| !value.is_null()) {
@@ -74,5 +74,5 @@ fn given_types(value: &Value) -> Result<Vec<GivenType>> {
 }
 
 fn bad_value(option: &str, hint: &str) -> Error {
-    Error::new("22023", format!("invalid value for option \"{option}\"")).hint(hint)
+    Error::new(INVALID_VALUE, format!("invalid value for option \"{option}\"")).hint(hint)
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::value::tests::seeded;
 
 fn utf16(units: impl IntoIterator<Item = u16>, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     units.into_iter().flat_map(to_bytes).collect()
@@ -86,7 +86,7 @@ fn text_may_triple_in_size() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn latin1_agrees_with_its_definition(bytes in prop::collection::vec(prop_oneof![9 => 0..128u8, 1 => 128..=255u8], 0..300)) {
