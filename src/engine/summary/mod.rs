@@ -3,6 +3,7 @@
 //! A [`Question`] is what a query asks of every block. Put to one file, it gives a [`Course`]: a [`Route`] through
 //! the blocks that must be read, if the file has a summary, and a [`Recorder`], if there is something to learn.
 
+mod condition;
 mod course;
 mod format;
 mod key;
@@ -11,7 +12,6 @@ mod rank;
 mod recorder;
 mod statistics;
 mod store;
-mod test;
 
 pub use course::{Course, Passed, Route, Stop};
 pub use format::Block;

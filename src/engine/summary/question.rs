@@ -4,11 +4,11 @@ use std::time::SystemTime;
 
 use bumpalo::Bump;
 
+use super::condition::{Check, FALSE, NULL, TRUE, Test};
 use super::format::Block;
 use super::rank::{self, Rank};
 use super::statistics::Statistics;
 use super::store::Store;
-use super::test::{Check, FALSE, NULL, TRUE, Test};
 use crate::expr::{self, Argument, Comparison, Expr};
 use crate::value::{Column, Type, Zone};
 
