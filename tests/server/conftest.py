@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 from support import Session, literal, unique_name
 
-pytest.register_assert_rewrite("backend", "reading")
+pytest.register_assert_rewrite("backend", "reading", "summarised")
 
 # The server may run as another user, and must be able to read what the tests write.
 os.umask(0o022)
@@ -51,6 +52,15 @@ def scratch():
     with tempfile.TemporaryDirectory(prefix="csvfdw-test-") as name:
         os.chmod(name, 0o755)
         yield Path(name)
+
+
+@pytest.fixture
+def store(admin):
+    """The folder of summaries, which the test finds absent."""
+    folder = Path(admin.value("SHOW data_directory")) / "pgsql_tmp_csvfdw"
+    if folder.exists():
+        shutil.rmtree(folder)
+    return folder
 
 
 @pytest.fixture

@@ -182,6 +182,11 @@ def test_owners_and_file_readers_see_the_names_found(db, owner, reader):
         assert SECRET in words(user.error("SELECT * FROM t"))
 
 
+def test_a_header_that_does_not_match_is_quoted_to_the_owner(db):
+    db.table("a int", "b\n1\n", header="match")
+    assert db.error("SELECT * FROM t").message.endswith('field 1: got "b", expected "a"')
+
+
 def test_rejects(db, reader):
     db.table(COLUMNS, f"pin,id,city\n{SECRET},x,Ash\n{SECRET},1\n")
     query = "SELECT line, record FROM csvfdw_rejects('t')"

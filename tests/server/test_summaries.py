@@ -1,37 +1,30 @@
 """Block summaries as a user sees them: later scans skip work, and no answer ever changes."""
 
-import contextlib
 import os
-import random
 import shutil
-import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 
-from backend import DEADLINE, in_background
 from reading import BAD_FORMAT, Fault, cases
-from support import Session, program
+from summarised import (
+    COLUMNS,
+    NARROW,
+    ROWS,
+    SETTLING_SECONDS,
+    aged_folder,
+    line,
+    log,
+    skipped,
+    summaries,
+    warm,
+)
 
-COLUMNS = "id int, at timestamptz, note text"
-ROWS = 60_000
+pytestmark = pytest.mark.usefixtures("store")
+
 MIDDLE = ROWS // 2
 OUTLIER = 9_999_999
-NARROW = "SELECT count(*) FROM t WHERE id BETWEEN 100 AND 199"
 OUTLIERS = f"SELECT count(*) FROM t WHERE id = {OUTLIER}"
-SETTLING_SECONDS = 2.1
-
-
-def line(n):
-    moment = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(1704067200 + n))
-    return f"{n:07},{moment},{'x' * 99}\n".encode()
-
-
-def log(first=0):
-    """7 MB in order of id and of time, one row a second from the start of 2024."""
-    return b"id,at,note\n" + b"".join(map(line, range(first, first + ROWS)))
 
 
 def with_middle_id(content, text):
@@ -88,52 +81,20 @@ CHANGES = {
 
 @pytest.fixture(scope="module")
 def aged():
-    """A folder of files old enough to be summarised, made at once so that all share one wait."""
     content = log()
     files = {f"{change.__name__}.csv": content for change in CHANGES} | {
         "log.csv": content,
         "part-0.csv": content,
         "part-1.csv": log(ROWS),
         "part-2.csv": log(2 * ROWS),
-        "small.csv": content[: content.index(b"\n0020000") + 1],
         "bad_value.csv": with_middle_id(content, b"x"),
         "ragged.csv": with_middle_id(content, b"1,2"),
         "null.csv": with_middle_id(content, b""),
         "rare_spelling.csv": with_middle_id(content, b"\x0b+%d" % OUTLIER),
         "quoted.csv": content.replace(b"x" * 99, b'"' + b"7,2024-01-01,x\n" * 6 + b'"'),
     }
-    with tempfile.TemporaryDirectory(prefix="csvfdw-test-") as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        for file, data in files.items():
-            (folder / file).write_bytes(data)
-        time.sleep(SETTLING_SECONDS)
+    with aged_folder(files) as folder:
         yield folder
-
-
-@pytest.fixture(autouse=True)
-def store(admin):
-    """The folder of summaries, which each test finds absent."""
-    folder = Path(admin.value("SHOW data_directory")) / "pgsql_tmp_csvfdw"
-    if folder.exists():
-        shutil.rmtree(folder)
-    return folder
-
-
-def summaries(store):
-    return [path for path in store.rglob("*") if path.is_file() and path.stat().st_size]
-
-
-def skipped(db, query):
-    return db.explain(query, "ANALYZE").scan["Blocks Skipped"]
-
-
-def warm(db, query):
-    """The query's only value, which must be the same once it is answered from summaries."""
-    cold = db.value(query)
-    assert skipped(db, query) > 0
-    assert db.value(query) == cold
-    return int(cold)
 
 
 def test_another_session_skips_most_of_the_file(db, connect, aged, store):
@@ -251,105 +212,3 @@ def test_same_errors(db, aged, example):
         assert db.value(NARROW.replace("FROM t", "FROM lenient")) == "100"
         assert db.value("SELECT count(*) FROM lenient") == str(ROWS - 1)
         assert len(db.notices) == 2
-
-
-def test_a_recent_file_is_not_recorded(db, store):
-    content = log()
-    path = db.table(COLUMNS, content)
-    os.utime(path, (0, 0))  # Its change time is still recent.
-    assert db.value(NARROW) == "100"
-    if time.time() - path.stat().st_ctime > 2:
-        pytest.skip("the machine is too busy to scan a file while it is recent")
-    assert summaries(store) == []
-
-
-def test_a_small_file_is_not_recorded(db, aged, store):
-    db.table(COLUMNS, filename=aged / "small.csv")
-    assert db.value(NARROW) == "100"
-    assert summaries(store) == []
-
-
-def test_the_switch(db, aged, store):
-    db.table(COLUMNS, filename=aged / "log.csv")
-    with db.settings({"csvfdw.enable_summaries": False}):
-        db.run(NARROW)
-    assert summaries(store) == []
-    assert warm(db, NARROW) == 100
-    db.set({"csvfdw.enable_summaries": False})
-    assert skipped(db, NARROW) == 0
-
-
-def test_damaged_summaries_are_ignored_and_replaced(db, connect, aged, store):
-    db.table(COLUMNS, name="other", filename=aged / "part-1.csv")
-    db.run(NARROW.replace("FROM t", "FROM other"))
-    (foreign,) = summaries(store)
-    db.table(COLUMNS, filename=aged / "log.csv")
-    db.run(NARROW)
-    (own,) = set(summaries(store)) - {foreign}
-    good, noise = own.read_bytes(), random.Random(0)
-    damaged = [
-        b"",
-        good[:-1],
-        good[: len(good) // 2],
-        noise.randbytes(len(good)),
-        b"\xff" * len(good),
-        foreign.read_bytes(),
-    ]
-    for position in [*range(8), *noise.sample(range(len(good)), 8)]:
-        damaged.append(good[:position] + bytes([good[position] ^ 1]) + good[position + 1 :])
-    for content in damaged:
-        own.write_bytes(content)
-        with contextlib.closing(connect()) as session:
-            assert skipped(session, NARROW) == 0, content
-            assert warm(session, NARROW) == 100
-
-
-@pytest.mark.parametrize("make", [Path.mkdir, Path.touch], ids=["folder", "file_in_its_place"])
-def test_an_unwritable_store_fails_no_query(db, cleanup, aged, store, make):
-    make(store, mode=0o555)
-    cleanup.callback(store.rmdir if store.is_dir() else store.unlink)
-    db.table(COLUMNS, filename=aged / "log.csv")
-    assert [db.value(NARROW), db.value(NARROW)] == ["100", "100"]
-    assert db.notices == []
-
-
-def test_concurrent_writers(db, connect, aged, store):
-    db.table(COLUMNS, filename=aged / "log.csv")
-    queries = [NARROW, "SELECT count(*) FROM t WHERE at < '2024-01-01 00:01:40'"]
-    sessions = [connect() for _ in range(6)]
-    for _ in range(3):
-        for path in summaries(store):
-            path.unlink()
-        scans = [in_background(session.value, queries[n % 2]) for n, session in enumerate(sessions)]
-        assert [scan.result(DEADLINE) for scan in scans] == ["100"] * 6
-        assert [warm(db, query) for query in queries] == [100, 100]
-
-
-def test_summaries_are_private_to_the_server(db, aged, store):
-    db.table(COLUMNS, filename=aged / "log.csv")
-    assert warm(db, NARROW) == 100
-    assert [path for path in [store, *summaries(store)] if path.stat().st_mode & 0o007] == []
-
-
-def test_base_backup_leaves_them_out_and_a_standby_works(db, cleanup, aged, store):
-    db.table(COLUMNS, filename=aged / "log.csv")
-    assert warm(db, NARROW) == 100
-    home, owner = db.folder / "standby", store.stat()
-    home.mkdir(mode=0o700)
-    os.chown(home, owner.st_uid, owner.st_gid)
-    data = home / "data"
-
-    def run(name, *arguments):
-        command = [program(name), "-D", data, *arguments]
-        subprocess.run(
-            command, user=owner.st_uid, group=owner.st_gid, cwd=home, check=True, timeout=120
-        )
-
-    run("pg_basebackup", "--checkpoint=fast", "--no-sync")
-    assert not (data / store.name).exists()
-    (data / "standby.signal").touch()
-    run("pg_ctl", "start", "--log", home / "log", "--options", f"-k {home} -c listen_addresses=")
-    cleanup.callback(run, "pg_ctl", "stop", "--mode=immediate")
-    with contextlib.closing(Session(None, db.schema, host=str(home))) as standby:
-        assert standby.value("SELECT pg_is_in_recovery()") == "t"
-        assert [standby.value(NARROW), standby.value(NARROW)] == ["100", "100"]
