@@ -101,6 +101,13 @@ def start_scanning(db, function, sql):
     return future
 
 
+def start_until_blocked(db, watcher, sql):
+    """A Future of the rows of `sql`, once it waits for a lock or has ended."""
+    future = in_background(db.rows, sql)
+    eventually(lambda: future.done() or watcher.value(f"SELECT pg_blocking_pids({db.pid})") != "{}")
+    return future
+
+
 def worker_threads(pid):
     return [thread for thread in map(int, os.listdir(f"/proc/{pid}/task")) if thread != pid]
 
@@ -119,7 +126,7 @@ def mappings(admin, pid):
 
 
 @contextlib.contextmanager
-def memory_growth_under(db, limit):
+def memory_under(db, limit):
     """Samples the backend's private memory throughout the block."""
     start, done = private_memory(db.pid), threading.Event()
 
@@ -134,4 +141,8 @@ def memory_growth_under(db, limit):
         yield
     finally:
         done.set()
-    assert watcher.result(DEADLINE) - start < limit
+    assert watcher.result(DEADLINE) < limit
+
+
+def memory_growth_under(db, limit):
+    return memory_under(db, private_memory(db.pid) + limit)

@@ -18,6 +18,10 @@ PARALLEL = {
     "min_parallel_table_scan_size": 0,
 }
 
+CREATE_CASELESS = (
+    "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+)
+
 
 def literal(value):
     """`value` as an SQL string constant; None is NULL."""
@@ -59,6 +63,13 @@ def program(name):
     """The path of a PostgreSQL program that belongs to the server under test."""
     pg_config = os.environ.get("PG_CONFIG", "pg_config")
     return Path(subprocess.check_output([pg_config, "--bindir"], text=True).strip()) / name
+
+
+def run_on_cluster(owner, data, name, *arguments):
+    """Runs a PostgreSQL program on the data folder `data`. It refuses root, so `owner` runs it."""
+    account = {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
+    command = [program(name), "-D", data, *arguments]
+    subprocess.run(command, cwd=data.parent, check=True, timeout=120, **account)
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,16 @@ CSVFDW_DISTINCT_KEYS chooses how many keys there are.
 """
 
 import os
-import re
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
+
+from backend import MB, memory_under
 
 KEYS = int(os.environ.get("CSVFDW_DISTINCT_KEYS", "4000000"))
 REPEATED = KEYS // 4
 # 64 MB for the groups, as much for the scan, and some for the backend itself.
-MEMORY_BOUND_KB = 160 * 1024
+MEMORY_BOUND = 160 * MB
 TOTAL = KEYS * (KEYS - 1) // 2
 
 CASES = {
@@ -49,17 +47,6 @@ def keys_file():
         yield file.name
 
 
-def with_peak_memory(db, work):
-    """The result of `work`, and the backend's highest RssAnon meanwhile, in kB."""
-    status, peak = Path(f"/proc/{db.pid}/status"), 0
-    with ThreadPoolExecutor(1) as pool:
-        future = pool.submit(work)
-        while not future.done():
-            peak = max(peak, int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1]))
-            time.sleep(0.002)
-        return future.result(), peak
-
-
 @pytest.fixture
 def table(db, keys_file):
     db.table("k bigint, s text", filename=keys_file)
@@ -72,10 +59,10 @@ def test_many_keys(db, table, name):
     sql, expected = CASES[name]
     # One run gives the answer, the counters and the memory.
     statement = f"CREATE TABLE answer ({', '.join('abcd'[: len(expected)])}) AS {sql}"
-    plan, peak = with_peak_memory(db, lambda: db.explain(statement, "ANALYZE", "TIMING off"))
+    with memory_under(db, MEMORY_BOUND):
+        plan = db.explain(statement, "ANALYZE", "TIMING off")
     assert db.rows("TABLE answer") == [tuple(map(str, expected))]
     assert plan.scan["Bytes Spilled"] > 0
-    assert 0 < peak < MEMORY_BOUND_KB
     assert db.rows(f"SELECT name FROM pg_ls_tmpdir() WHERE name LIKE 'pgsql_tmp{db.pid}.%'") == []
 
 
@@ -94,6 +81,6 @@ def test_a_spill_obeys_temp_file_limit(db, table):
 
 def test_top_n_keeps_only_candidates(db, table):
     sql = "SELECT k, s FROM t ORDER BY k DESC LIMIT 2"
-    rows, peak = with_peak_memory(db, lambda: db.rows(sql))
+    with memory_under(db, MEMORY_BOUND // 2):
+        rows = db.rows(sql)
     assert [int(k) for k, _ in rows] == [KEYS - 1, KEYS - 2]
-    assert peak < MEMORY_BOUND_KB / 2

@@ -7,9 +7,9 @@ import random
 
 import pytest
 
-from reading import BAD_FORMAT, Fault, create_server
+from case_files import ENTRIES, copy_files, each, expected_rows
+from reading import BAD_FORMAT, Fault, as_text, create_server
 from support import Report, identifier, literal
-from test_cases import ENTRIES, FOLDER, each
 
 
 def call(path, name="t", function="csvfdw_create_table", **options):
@@ -38,9 +38,7 @@ def tables(db):
 
 @each(ENTRIES)
 def test_case(db, entry):
-    for path in FOLDER.glob(entry["files"]):
-        db.write(path.name, path.read_bytes())
-    path, hint, options = db.folder / entry["files"], entry.get("hint"), {}
+    path, hint, options = copy_files(db, entry), entry.get("hint"), {}
     if "error" in entry:
         Fault(BAD_FORMAT, entry["error"]["line"]).check(db.error(call(path)), path)
         return
@@ -49,8 +47,7 @@ def test_case(db, entry):
         assert hint in (outcome if isinstance(outcome, Report) else db.notices[0]).hint
         options = {hint: entry["options"][hint]}
     db.run(call(path, **options))
-    rows = entry["rows"][:1] * entry.get("repeat_first_row", 1) + entry["rows"][1:]
-    assert db.rows("TABLE t") == [tuple(None if v is None else str(v) for v in row) for row in rows]
+    assert db.rows("TABLE t") == as_text(expected_rows(entry))
     kind = {"int": "number", "bigint": "number", "numeric": "number"}
     found = [kind.get(type_, type_) for _, type_ in columns(db)]
     assert found == [kind.get(type_, type_) for _, type_ in entry["columns"]]

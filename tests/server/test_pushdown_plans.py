@@ -1,10 +1,9 @@
 """Shapes of queries and plans in which pushdown must hold back, or take care."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 import twins
+from backend import DEADLINE, start_until_blocked
 
 # On the table of `test_planner`. A query alone may be pushed or not.
 PLANS = {
@@ -160,13 +159,10 @@ def test_a_pushed_aggregate_runs_again_for_a_row_that_was_updated_meanwhile(db, 
     db.run("CREATE TABLE target AS SELECT 1 AS k, 0 AS n")
     other = connect()
     update = "UPDATE target SET n = (SELECT count(*) FROM f WHERE f.k = target.k) RETURNING k, n"
-    with ThreadPoolExecutor() as pool:
-        with db.connection.transaction():
-            db.run("UPDATE target SET k = 2")
-            result = pool.submit(other.rows, update)
-            while not result.done() and db.value(f"SELECT pg_blocking_pids({other.pid})") == "{}":
-                db.run("SELECT pg_sleep(0.01)")
-        assert result.result() == [("2", "2")]
+    with db.connection.transaction():
+        db.run("UPDATE target SET k = 2")
+        result = start_until_blocked(other, db, update)
+    assert result.result(DEADLINE) == [("2", "2")]
 
 
 @pytest.mark.parametrize("sql", ["SELECT DISTINCT x, y FROM @", "SELECT x, y FROM @ GROUP BY x, y"])

@@ -3,6 +3,7 @@
 import pytest
 
 import twins
+from support import CREATE_CASELESS
 
 INT8_MAX = 2**63 - 1
 FLOATS = "NaN|Infinity|-Infinity|-0|0|1|nan||-nan"
@@ -233,10 +234,7 @@ def test_values(db, name, chunk_size):
         if collation in words.replace("caseless", "en-x-icu") and not db.has_collation(collation):
             pytest.skip(f"the server has no collation {collation}")
     if "caseless" in words:
-        db.run(
-            "CREATE COLLATION caseless"
-            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-        )
+        db.run(CREATE_CASELESS)
     db.run("CREATE DOMAIN positive AS int CHECK (VALUE > 0); CREATE TYPE pair AS (a int, b int)")
     db.set({"csvfdw.chunk_size": chunk_size})
     rows = "".join(f"{n + 1},{value}\n" for n, value in enumerate(values.split("|")))

@@ -4,14 +4,15 @@ import contextlib
 import os
 import re
 import socket
-import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import twins
-from support import Session, literal, program
+from checkout import ROOT
+from support import Session, literal, run_on_cluster
 
-PAGE = Path(__file__).parents[2] / "docs" / "sharding.md"
+PAGE = ROOT / "docs/sharding.md"
 REGIONS = ["east", "west"]
 ROWS = """SELECT (ARRAY['east', 'west'])[id % 2 + 1] AS region, date '2024-01-01' + id % 90 AS day,
     'p' || id % 7 AS product, nullif(id % 100, 0) * 0.25 AS amount FROM generate_series(1, 9000) id"""
@@ -37,15 +38,9 @@ def recipe(heading):
 def server(owner, folder):
     """Starts a cluster on loopback, and yields a session and the path of its log."""
     with tempfile.TemporaryDirectory(prefix="csvfdw-node-") as name, socket.socket() as probe:
-        # PostgreSQL refuses to run as root: use the account of the server under test.
-        account = {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
-        if account:
-            os.chown(name, owner.st_uid, owner.st_gid)
+        os.chown(name, owner.st_uid, owner.st_gid)
         data, log = Path(name, "data"), Path(name, "log")
-
-        def run(tool, *arguments):
-            subprocess.run([program(tool), "-D", data, *arguments], cwd=name, check=True, **account)
-
+        run = partial(run_on_cluster, owner, data)
         run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

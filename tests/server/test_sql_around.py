@@ -1,12 +1,11 @@
 """The scan inside the rest of SQL: cached plans, rescans, cursors, table shapes and dumps."""
 
 import subprocess
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import twins
+from backend import DEADLINE, start_until_blocked
 from support import literal, program
 
 COLUMNS = "id int, k int, x numeric, s text"
@@ -232,12 +231,11 @@ def test_update_from_rechecks_a_row_changed_meanwhile(db, connect, source, chang
     db.run("CREATE TABLE target AS SELECT 1 AS id, 0 AS total")
     other = connect()
     other.run(f"BEGIN; UPDATE target SET {change}")
-    with ThreadPoolExecutor(1) as pool:
-        update = pool.submit(db.run, f"UPDATE target SET total = total + t.add FROM {source}")
-        while not update.done() and other.value(f"SELECT pg_blocking_pids({db.pid})") == "{}":
-            time.sleep(0.01)
-        other.run("COMMIT")
-        update.result()
+    update = start_until_blocked(
+        db, other, f"UPDATE target SET total = total + t.add FROM {source}"
+    )
+    other.run("COMMIT")
+    update.result(DEADLINE)
     assert db.value("SELECT total FROM target") == expected
 
 

@@ -3,8 +3,8 @@
 import contextlib
 import os
 import random
-import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -20,7 +20,7 @@ from summarised import (
     summaries,
     warm,
 )
-from support import Session, program
+from support import Session, run_on_cluster
 
 pytestmark = pytest.mark.usefixtures("store")
 
@@ -122,13 +122,7 @@ def test_base_backup_leaves_them_out_and_a_standby_works(db, cleanup, aged, stor
     home.mkdir(mode=0o700)
     os.chown(home, owner.st_uid, owner.st_gid)
     data = home / "data"
-
-    def run(name, *arguments):
-        command = [program(name), "-D", data, *arguments]
-        subprocess.run(
-            command, user=owner.st_uid, group=owner.st_gid, cwd=home, check=True, timeout=120
-        )
-
+    run = partial(run_on_cluster, owner, data)
     run("pg_basebackup", "--checkpoint=fast", "--no-sync")
     assert not (data / store.name).exists()
     (data / "standby.signal").touch()

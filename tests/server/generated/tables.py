@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from support import identifier
+from support import CREATE_CASELESS, identifier
 
 from .values import BASE_TYPES, CASELESS, DEFINITIONS, SLOW_TYPES, TYPES, Type
 
@@ -27,10 +27,7 @@ def define(script):
     names = ["C.utf8", "en_US.utf8", "en-x-icu", "sv-x-icu"]
     found += [Collation(name, False) for name in names if db.has_collation(name)]
     if db.has_collation("und-x-icu"):
-        script.run(
-            "CREATE COLLATION caseless"
-            " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
-        )
+        script.run(CREATE_CASELESS)
         found.append(Collation("caseless", False, deterministic=False))
     return found
 
