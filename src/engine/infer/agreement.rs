@@ -66,6 +66,11 @@ impl Agreement {
             if !tally.latest.as_ref().is_some_and(is_like_latest) {
                 let sample = sampler.top(&parsed)?;
                 let Some(outline) = Outline::of(&sample, &options, &parsed) else {
+                    if !sample.is_whole_file(&parsed) {
+                        return Err(Error::new(BAD_FILE_FORMAT, "found no header or row at the top of the file")
+                            .hint("To leave out a great many remarks or blank lines, set comment or skip.")
+                            .file(&path.to_string_lossy()));
+                    }
                     tally.empty_files += 1;
                     continue;
                 };

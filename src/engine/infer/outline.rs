@@ -32,7 +32,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// `None` if there is no record.
+    /// `None` if the sample has no record, or only titles.
     pub fn of(sample: &Sample, given: &Options, options: &TableOptions) -> Option<Self> {
         let (delimiter, records) = delimiter::find(sample, options);
         let titles = if given.has("skip") { 0 } else { count_titles(&records, options.header) };

@@ -74,15 +74,20 @@ impl Sampler {
         Ok(())
     }
 
+    /// Reads on past blank lines, comments and quoted line breaks, until it has a record.
     pub fn top(&mut self, options: &TableOptions) -> Result<Sample, Error> {
-        let is_enough = |text: &[u8]| {
-            let lines = if text.len() < LARGE_TOP { TOP_RECORDS as u64 } else { 3 };
-            count_lines(text) > lines || text.len() > 2 * options.max_record_size.max(LARGE_TOP)
-        };
-        while !self.ended && !is_enough(&self.text) {
+        while !self.ended {
+            let lines = if self.text.len() < LARGE_TOP { TOP_RECORDS as u64 } else { 3 };
+            let is_full = self.text.len() > 2 * options.max_record_size.max(LARGE_TOP);
+            if is_full || count_lines(&self.text) > lines {
+                let sample = Sample::new(&self.text, Ending::More);
+                if is_full || sample.has_records(options, 1) {
+                    return Ok(sample);
+                }
+            }
             self.read_more()?;
         }
-        Ok(Sample::new(&self.text, if self.ended { Ending::Final } else { Ending::More }))
+        Ok(Sample::new(&self.text, Ending::Final))
     }
 
     /// The last lines. A stream is read through to reach them.
@@ -138,6 +143,15 @@ impl Record {
 impl Sample {
     fn new(bytes: &[u8], ending: Ending) -> Self {
         Self { text: TextBuf::new(printable(bytes).as_bytes()), ending }
+    }
+
+    /// Whether the file has no more than the records that an outline looks at.
+    pub fn is_whole_file(&self, options: &TableOptions) -> bool {
+        self.ending == Ending::Final && !self.has_records(options, TOP_RECORDS + 1)
+    }
+
+    fn has_records(&self, options: &TableOptions, count: usize) -> bool {
+        self.records(options, options.delimiter.unwrap_or(b','), count).len() == count
     }
 
     pub fn records(&self, options: &TableOptions, delimiter: u8, most: usize) -> Vec<Record> {

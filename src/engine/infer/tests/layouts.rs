@@ -69,6 +69,23 @@ fn titles_and_headers() {
 }
 
 #[test]
+fn a_file_whose_first_record_is_far_down_is_not_taken_for_empty() {
+    let found = |files: &[&[u8]], options: &[(&str, &str)]| summary(describe(files, options, &[], 4096));
+    let [remarks, blanks] =
+        ["# a remark\n", "\n"].map(|line| line.repeat(20_000) + "a,b\n1,x\n").map(String::into_bytes);
+    assert_eq!(found(&[&remarks], &[("comment", "#")]), "a bigint, b text | comment=#");
+    assert_eq!(found(&[&blanks], &[]), "a bigint, b text");
+    assert_eq!(found(&[b"a\n2\n", &blanks], &[]), "a bigint, b text | missing_columns=null");
+    assert_eq!(found(&[format!("a,\"b\n{}", "1,2\n".repeat(20_000)).as_bytes()], &[]), "error on line 1");
+
+    let no_top = "found no header or row at the top of the file";
+    assert_eq!(found(&[&remarks], &[]), no_top);
+    assert_eq!(found(&[("# a remark\n".repeat(200) + "a,b\n1,x\n").as_bytes()], &[]), no_top);
+    let endless = format!("#{:999}\n", "").repeat(5000);
+    assert_eq!(found(&[endless.as_bytes()], &[("comment", "#"), ("max_record_size", "1kB")]), no_top);
+}
+
+#[test]
 fn footers() {
     check(&[
         ("a,b\nx,1\n\nRates vary\n", "a text, b bigint | skip_footer=1"),
