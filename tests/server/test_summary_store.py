@@ -10,16 +10,7 @@ from pathlib import Path
 import pytest
 
 from backend import DEADLINE, in_background
-from summarised import (
-    COLUMNS,
-    NARROW,
-    ROWS,
-    aged_folder,
-    log,
-    skipped,
-    summaries,
-    warm,
-)
+from summarised import COLUMNS, NARROW, ROWS, aged_folder, log, skipped, summaries, warm
 from support import Session, run_on_cluster
 
 pytestmark = pytest.mark.usefixtures("store")

@@ -64,12 +64,9 @@ impl Turn {
     fn is_worth_indexing(&mut self, view: &FileView, pending: u64, ending: Ending) -> Result<bool, Error> {
         let allowed = LONGEST_TAIL + 2 * view.layout.rules.max_record_size + view.chunk_size;
         if pending > allowed.min(LARGEST_WINDOW) as u64 {
-            return Err(view
-                .locate(
-                    Error::new(LIMIT_EXCEEDED, "too many lines may be a footer or trailing empty rows")
-                        .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'."),
-                )
-                .line(view.first_line + self.baton.lines));
+            let error = Error::new(LIMIT_EXCEEDED, "too many lines may be a footer or trailing empty rows")
+                .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'.");
+            return Err(view.locate(error).line(view.first_line + self.baton.lines));
         }
         let worth = ending != Ending::More || pending >= self.baton.retry_length;
         // Until `finish`, a failure must halt the file.

@@ -40,7 +40,7 @@ pub(super) fn from_os(failure: fmt::Arguments<'_>, error: &io::Error) -> Error {
         Some(libc::EACCES | libc::EPERM) => (
             "42501",
             "The operating system user that runs the database server needs permission to read the file \
-                 and to enter every folder above it.",
+             and to enter every folder above it.",
         ),
         Some(libc::ENOTDIR | libc::EISDIR | libc::ENAMETOOLONG | libc::ELOOP | libc::ENXIO) => {
             (WRONG_OBJECT_TYPE, "Check that the path leads through folders to a file.")
