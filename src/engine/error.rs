@@ -1,10 +1,9 @@
 //! What goes wrong, in the terms of a PostgreSQL error report.
 
-use crate::options::OptionError;
-use crate::source::SourceError;
-
 pub const BAD_FILE_FORMAT: &str = "22P04";
 pub const INVALID_ENCODING: &str = "22021";
+pub const INVALID_VALUE: &str = "22023";
+pub const WRONG_OBJECT_TYPE: &str = "42809";
 pub const LIMIT_EXCEEDED: &str = "54000";
 pub const INTERNAL: &str = "XX000";
 
@@ -25,6 +24,8 @@ pub struct Report {
     pub revealing_message: Option<String>,
     pub hint: Option<String>,
     pub file: Option<String>,
+    /// Whether `file` is the command of a program.
+    pub is_program: bool,
     pub line: Option<u64>,
     pub column: Option<String>,
     /// The start of the column's value.
@@ -56,6 +57,12 @@ impl Error {
         self
     }
 
+    /// Names the file, or the program whose output is at fault.
+    pub fn input(mut self, name: &str, is_program: bool) -> Self {
+        self.is_program = is_program;
+        self.file(name)
+    }
+
     pub fn line(mut self, line: u64) -> Self {
         self.line = Some(line);
         self
@@ -83,18 +90,6 @@ impl std::ops::Deref for Error {
 impl std::ops::DerefMut for Error {
     fn deref_mut(&mut self) -> &mut Report {
         &mut self.0
-    }
-}
-
-impl From<SourceError> for Error {
-    fn from(SourceError { sqlstate, message, hint, detail }: SourceError) -> Self {
-        Self(Box::new(Report { sqlstate: sqlstate.into(), message, hint, detail, ..Report::default() }))
-    }
-}
-
-impl From<OptionError> for Error {
-    fn from(OptionError { sqlstate, message, hint }: OptionError) -> Self {
-        Self(Box::new(Report { sqlstate: sqlstate.into(), message, hint, ..Report::default() }))
     }
 }
 

@@ -3,16 +3,16 @@
 mod array;
 mod catalog;
 mod conflicts;
-mod error;
 mod parse;
+mod refusal;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use array::array_literal;
-pub use catalog::{Place, names};
-pub use error::OptionError;
-pub use parse::validate;
+pub use catalog::Place;
+pub use parse::{no_source, validate};
+pub use refusal::invalid_value;
 
 use crate::source::Encoding;
 

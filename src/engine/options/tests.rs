@@ -1,7 +1,8 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::error::Error;
+use crate::value::tests::seeded;
 
 /// Options written as `name=value name=value`.
 fn pairs(list: &str) -> Vec<(String, String)> {
@@ -11,11 +12,11 @@ fn pairs(list: &str) -> Vec<(String, String)> {
         .collect()
 }
 
-fn table(server: &str, table: &str) -> Result<TableOptions, OptionError> {
+fn table(server: &str, table: &str) -> Result<TableOptions, Error> {
     TableOptions::parse(&pairs(server), &pairs(table))
 }
 
-fn column(server: &str, table: &str, column: &str) -> Result<ColumnOptions, OptionError> {
+fn column(server: &str, table: &str, column: &str) -> Result<ColumnOptions, Error> {
     ColumnOptions::parse(&pairs(server), &pairs(table), &pairs(column))
 }
 
@@ -94,6 +95,7 @@ fn unknown_and_misplaced_names() {
     assert_refused(Place::Table, "zzz=1", "HV00D", "filename, program, format");
     assert_refused(Place::Table, "force_null=true", "HV00D", "belongs on a column");
     assert_refused(Place::Column, "delimiter=;", "HV00D", "belongs on a foreign table or a server");
+    assert_refused(Place::Table, "default=\\D", "HV00D", "null_values, and supply the default with COALESCE");
     assert_refused(Place::Wrapper, "zzz=1", "HV00D", "no valid options");
     for place in [Place::Wrapper, Place::Server, Place::UserMapping, Place::Column] {
         assert_eq!(validate(place, &[]), Ok(()));
@@ -101,7 +103,8 @@ fn unknown_and_misplaced_names() {
         assert_refused(place, "program=x", "HV00D", "belongs on a foreign table.");
     }
     assert!(table("program=x", "").is_err());
-    assert_eq!(names().collect::<std::collections::HashSet<_>>().len(), names().count());
+    let names: std::collections::HashSet<_> = catalog::CATALOG.iter().map(|entry| entry.name).collect();
+    assert_eq!(names.len(), catalog::CATALOG.len());
 }
 
 #[test]
@@ -195,7 +198,7 @@ fn array_literals() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn array_literals_round_trip(items in prop::collection::vec("[a \t\n,{}\"\\\\é]{0,4}", 0..4)) {
