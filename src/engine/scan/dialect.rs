@@ -53,7 +53,7 @@ impl Dialect {
     pub fn unescape<'a>(&self, inner: Text<'a>, arena: &'a Bump) -> Text<'a> {
         let Some(quote) = self.quote else { return inner };
         let escape = self.escape.unwrap_or(quote);
-        let Some(first) = memchr(escape, &inner) else { return inner };
+        let Some(first) = find_near(escape, inner) else { return inner };
         Text::written_into(arena, inner.len(), |value| {
             let (mut rest, mut len, mut next) = (inner, 0, Some(first));
             while let Some(at) = next {
@@ -62,7 +62,7 @@ impl Dialect {
                 value[len + at] = rest[at + usize::from(escapes)];
                 len += at + 1;
                 rest = rest.slice(at + 1 + usize::from(escapes)..rest.len());
-                next = memchr(escape, &rest);
+                next = find_near(escape, rest);
             }
             rest.copy_to(&mut value[len..]);
             len + rest.len()
@@ -73,6 +73,15 @@ impl Dialect {
     pub fn value<'a>(&self, field: Text<'a>, arena: &'a Bump) -> Text<'a> {
         self.between_quotes(field).map_or(field, |inner| self.unescape(inner, arena))
     }
+}
+
+/// `memchr`, but with no call for what is within 16 bytes, as the next quote in JSON is.
+#[inline(always)]
+fn find_near(byte: u8, text: Text) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 0xff;
+    let differences = u128::from_le_bytes(*text.window()) ^ (ONES * u128::from(byte));
+    let at = (differences.wrapping_sub(ONES) & !differences & ONES << 7).trailing_zeros() as usize / 8;
+    if at < 16 || text.len() <= 16 { (at < text.len()).then_some(at) } else { memchr(byte, &text) }
 }
 
 #[inline(always)]

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bumpalo::Bump;
+
 use super::dialect::{after_line_end, count_lines, find_line_end};
 use super::masks::Forms;
 use crate::text::Text;
@@ -13,6 +15,37 @@ pub struct Row {
     /// Where the end of its first field is among the separators.
     pub first: u32,
     pub fields: u32,
+}
+
+/// A field's place: between two separators, as they stand in the index.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Span {
+    before: u32,
+    end: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.before.wrapping_add(1) as usize..self.end as usize
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> u32 {
+        self.end.wrapping_sub(self.before).wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// Without this many of its first and of its last bytes.
+    #[inline(always)]
+    pub fn narrowed(self, first: u32, last: u32) -> Self {
+        Self { before: self.before.wrapping_add(first), end: self.end.wrapping_sub(last) }
+    }
 }
 
 /// A record that is no row.
@@ -87,27 +120,35 @@ impl Index {
         size_of_val(&self.separators[..]) + self.rows.capacity() * size_of::<Row>()
     }
 
-    /// The field as it stands in the file, with any quotes. `field` must be below `row.fields`.
-    #[inline(always)]
+    /// The field as it stands in the file, with any quotes. It is empty if the row is too short to have it.
     pub fn field<'a>(&self, window: Text<'a>, row: Row, field: usize) -> Text<'a> {
-        let at = row.first as usize + field;
-        let start = if field == 0 { row.start } else { self.separators[at - 1] + 1 };
-        window.slice(start as usize..self.separators[at] as usize)
+        window.slice(self.span(row, field).range())
     }
 
-    /// Gives a field after the first of the nth of `rows`, if they have one width and nothing between them.
     #[inline(always)]
-    pub fn column<'a>(&self, window: Text<'a>, rows: &[Row], field: usize) -> Option<impl Fn(u32) -> Text<'a> + Copy> {
-        let (first, last, width) = (rows.first()?.first as usize, rows.last()?, self.row_width);
-        let ends = &self.separators[first..(last.first + last.fields) as usize];
-        // No row is narrower, so the total tells.
-        let is_regular = !self.short_rows && ends.len() == rows.len() * width && (1..width).contains(&field);
-        let bounds = if is_regular { &ends[field - 1..] } else { return None };
-        Some(move |nth: u32| {
-            let at = nth as usize * width;
-            let (end, before) = (bounds[at + 1], bounds[at]);
-            window.slice(before as usize + 1..end as usize)
-        })
+    fn span(&self, row: Row, field: usize) -> Span {
+        let at = row.first as usize + field;
+        match field {
+            0 => Span { before: row.start.wrapping_sub(1), end: self.separators[at] },
+            _ if field < row.fields as usize => Span { before: self.separators[at - 1], end: self.separators[at] },
+            _ => Span { before: u32::MAX, end: 0 },
+        }
+    }
+
+    /// One field of the selected ones of `rows`.
+    pub fn spans<'a>(&self, rows: &[Row], selection: &[u32], field: usize, arena: &'a Bump) -> &'a mut [Span] {
+        let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return &mut [] };
+        let (ends, width) =
+            (&self.separators[first.first as usize..(last.first + last.fields) as usize], self.row_width);
+        // No row is narrower, so the total tells whether all have one width and nothing between them.
+        if self.short_rows || ends.len() != rows.len() * width || !(1..width).contains(&field) {
+            return arena.alloc_slice_fill_iter(selection.iter().map(|&row| self.span(rows[row as usize], field)));
+        }
+        let span = |ends: &[u32]| Span { end: ends[field], before: ends[field - 1] };
+        if selection.len() == rows.len() {
+            return arena.alloc_slice_fill_iter(ends.chunks_exact(width).map(span));
+        }
+        arena.alloc_slice_fill_iter(selection.iter().map(|&row| span(&ends[row as usize * width..])))
     }
 
     /// Without its line end.

@@ -124,6 +124,7 @@ impl<C: Collector> Kernel for Search<'_, C> {
                 found.stray_text = walked.stray_text;
             }
             for block in 0..blocks.len() {
+                prefetch(blocks.as_flattened(), PREFETCH_DISTANCE + (GROUP + 1 + block) * BLOCK / 2);
                 let (line_ends, outside) = (group.line_ends[block], !group.inside[block]);
                 let separators = (group.delimiters[block + 1] | line_ends) & outside;
                 // SAFETY: each block of the strip gets here once.
@@ -156,7 +157,7 @@ impl Group {
     ) -> S::Block {
         let (delimiter, quote) = (dialect.delimiter, dialect.quote.unwrap_or(0));
         for (bytes, nth) in blocks.iter().zip(1..=GROUP) {
-            prefetch(bytes, PREFETCH_DISTANCE);
+            prefetch(blocks.as_flattened(), PREFETCH_DISTANCE + nth * BLOCK / 2);
             let block = simd.load(bytes);
             (self.quotes[nth], self.delimiters[nth]) = (simd.equal(block, quote), simd.equal(block, delimiter));
             (self.returns[nth], self.feeds[nth]) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));

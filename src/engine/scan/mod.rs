@@ -23,7 +23,7 @@ pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_e
 pub use flaws::{BadRecord, TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE, uncertain_resumption};
 pub use head::{Head, HeadReader};
 pub use header::{DELIMITERS, HEADER_SEARCH};
-pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row};
+pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row, Span};
 pub use layout::Layout;
 pub use masks::Forms;
 pub use names::{Wanted, fold_name};

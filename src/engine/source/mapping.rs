@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use memmap2::{Advice, MmapOptions, UncheckedAdvice};
 
@@ -16,7 +18,9 @@ const HUGE_PAGE: usize = 2 << 20;
 const RELEASE_STEP: usize = 32 << 20;
 /// What one page fault maps of a file that is cached in small pieces.
 const FAULT_AROUND: usize = 64 << 10;
-const PROBES: usize = 16;
+/// Where the cost of mapping is tried, and how many faults at each place.
+const PLACES: usize = 4;
+const PROBES: usize = 4;
 
 pub struct Mapping {
     guarded: Guarded,
@@ -39,15 +43,23 @@ impl Mapping {
         Some(Self { guarded: Guarded::new(map)?, released_to: AtomicUsize::new(0) })
     }
 
-    /// Whether the mapping beats copying. The page cache holds a file in pieces no larger than the
-    /// writes that made it, and small pieces cost more to map and unmap than to copy. They give
-    /// themselves away by faulting at every step.
-    pub fn pays(&self) -> bool {
+    /// Whether the mapping beats copying `file`. The page cache holds a file in pieces no larger than the writes that
+    /// made it, and the smallest cost more to map and unmap than to copy. Large pieces show in few faults. Among the
+    /// others only a trial tells, as it depends on the machine.
+    pub fn pays(&self, file: &File) -> bool {
         let map = self.guarded.map();
-        let middle = map.len() / 2 / HUGE_PAGE * HUGE_PAGE;
-        let before = sys::page_faults();
-        touch(&map[middle..], PROBES);
-        sys::page_faults() - before <= PROBES * 3 / 4
+        let places = || (1..=PLACES).map(|nth| map.len() / (PLACES + 1) * nth / HUGE_PAGE * HUGE_PAGE);
+        places().for_each(|place| touch(&map[place..], 1));
+        let (faults, started) = (sys::page_faults(), Instant::now());
+        places().for_each(|place| touch(&map[place + FAULT_AROUND..], PROBES));
+        if sys::page_faults() - faults <= PLACES * PROBES * 3 / 4 {
+            return true;
+        }
+        self.release(0..map.len());
+        let (mapping, mut buffer) = (started.elapsed(), vec![1; FAULT_AROUND]);
+        let started = Instant::now();
+        places().for_each(|place| drop(file.read_at(&mut buffer, place as u64)));
+        mapping < started.elapsed() * PROBES as u32
     }
 
     /// `None` if the range ends too near the end of the file to be padded.
@@ -67,12 +79,16 @@ impl Mapping {
 
     /// Lets go of the pages before `end`. They come back if they are touched again.
     pub fn release_to(&self, end: usize) {
-        let map = self.guarded.map();
-        let end = end.min(map.len()) / RELEASE_STEP * RELEASE_STEP;
-        let start = self.released_to.swap(end, Relaxed);
-        if start < end {
+        let end = end.min(self.guarded.map().len()) / RELEASE_STEP * RELEASE_STEP;
+        self.release(self.released_to.swap(end, Relaxed)..end);
+    }
+
+    fn release(&self, range: Range<usize>) {
+        if !range.is_empty() {
             // SAFETY: the mapping is shared and read-only, so dropping pages changes no byte of it.
-            let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, end - start) };
+            let _ = unsafe {
+                self.guarded.map().unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
+            };
         }
     }
 

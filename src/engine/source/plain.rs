@@ -89,7 +89,9 @@ impl PlainFile {
             let before = self.copied.fetch_add(len as u64, Relaxed);
             // Just one read crosses the mark. The others go on copying meanwhile, and need not wait.
             if (before..before + len as u64).contains(&COPIED_BEFORE_MAPPING) {
-                self.mapping.get_or_init(|| Mapping::new(self.snapshot.file(), size).filter(Mapping::pays));
+                self.mapping.get_or_init(|| {
+                    Mapping::new(self.snapshot.file(), size).filter(|mapping| mapping.pays(self.snapshot.file()))
+                });
             }
         }
         self.mapping()

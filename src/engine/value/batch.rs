@@ -7,7 +7,8 @@ use bumpalo::Bump;
 
 use super::Vector;
 use super::column::{ColumnReader, Origin};
-use crate::scan::{Dialect, Forms, Index, LineCounter, Row};
+use super::fields::Unwrapping;
+use crate::scan::{Dialect, Forms, Index, LineCounter};
 use crate::text::{PADDING, Text};
 
 /// Few enough that a batch's vectors stay in cache.
@@ -174,7 +175,6 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
         }
     }
 
-    #[inline(always)]
     fn read_field(
         &self,
         reader: &ColumnReader,
@@ -185,22 +185,16 @@ impl<'w: 'a, 'a> Batch<'w, 'a> {
         let (&Window { text, index, dialect, .. }, arena) = (self.window, self.arena);
         let forms = Forms { escaped_quotes: unescape && index.forms.escaped_quotes, ..index.forms };
         let rows = &index.rows[self.rows.clone()];
-        let selected = selection.iter().map(|&row| rows[row as usize]);
-        // Each case has a loop of its own, so that none branches.
-        let (fields, nulls) = if field == 0 {
-            reader.unwrap(selected.map(|row| index.field(text, row, 0)), forms, dialect, arena)
-        } else if index.short_rows {
-            let is_missing = |row: Row| row.fields as usize <= field;
-            let read = |row| if is_missing(row) { Text::EMPTY } else { index.field(text, row, field) };
-            let (fields, nulls) = reader.unwrap(selected.clone().map(read), forms, dialect, arena);
-            let nulls = nulls.unwrap_or_else(|| arena.alloc_slice_fill_copy(fields.len(), false));
-            nulls.iter_mut().zip(selected).for_each(|(null, row)| *null |= is_missing(row));
-            (fields, Some(nulls))
-        } else if let Some(read) = index.column(text, rows, field) {
-            reader.unwrap(selection.iter().map(move |&row| read(row)), forms, dialect, arena)
-        } else {
-            reader.unwrap(selected.map(|row| index.field(text, row, field)), forms, dialect, arena)
-        };
+        let spans = index.spans(rows, selection, field, arena);
+        let (fields, mut nulls) =
+            reader.instructions.run(Unwrapping { text, spans, rules: &reader.field_rules, forms, dialect, arena });
+        if index.short_rows {
+            let nulls = nulls.get_or_insert_with(|| arena.alloc_slice_fill_copy(fields.len(), false));
+            nulls
+                .iter_mut()
+                .zip(selection)
+                .for_each(|(null, &row)| *null |= rows[row as usize].fields as usize <= field);
+        }
         (fields, nulls.map(|nulls| &*nulls))
     }
 

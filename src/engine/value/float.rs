@@ -27,16 +27,22 @@ static FACTORS: [[f64; 2]; 256] = {
     factors
 };
 
-/// The same for any magnitude that fits an `i64`, and a scale above -128. The product is worked out to twice a
+/// For a scale above -128.
+#[inline(always)]
+pub fn factor(scale: i8) -> [f64; 2] {
+    FACTORS[usize::from(scale as u8)]
+}
+
+/// A magnitude that fits an `i64`, times a [`factor`]. The product is worked out to twice a
 /// float's precision, which tells how it rounds unless it is all but halfway between two floats.
 #[inline(always)]
-pub fn scaled_long(magnitude: u64, scale: i8, negative: bool) -> (f64, bool) {
+pub fn multiplied(magnitude: u64, [factor, factor_rest]: [f64; 2], negative: bool) -> (f64, bool) {
     const DOUBT: f64 = 1.0 / (1_u128 << 90) as f64;
     let (upper, lower) = ((magnitude & !0x7ff) as i64 as f64, (magnitude & 0x7ff) as i64 as f64);
-    let (high, [factor, factor_rest]) = (upper + lower, FACTORS[usize::from(scale as u8)]);
+    let high = upper + lower;
     let (low, product) = (lower - (high - upper), high * factor);
     let rest = high.mul_add(factor, -product) + high.mul_add(factor_rest, low * factor);
-    let [least, most] = [-DOUBT, DOUBT].map(|doubt| product + product.mul_add(doubt, rest));
+    let (least, most) = (product + product.mul_add(-DOUBT, rest), product + product.mul_add(DOUBT, rest));
     (with_sign(most, negative), least == most)
 }
 

@@ -6,6 +6,7 @@ pub mod calendar;
 mod column;
 mod datum;
 mod decimal;
+mod fields;
 pub(crate) mod float;
 mod hint;
 mod parse;

@@ -43,6 +43,7 @@ impl<'a> Vector<'a> {
     }
 
     /// `nulls`, unless no value is NULL.
+    #[inline(always)]
     pub fn nulls_if_any(nulls: &[bool]) -> Option<&[bool]> {
         nulls.chunks(256).any(|chunk| chunk.iter().fold(false, |any, &null| any | null)).then_some(nulls)
     }

@@ -90,6 +90,10 @@ impl Groups {
         self.data_memory() + self.keys.index_memory().max(self.len() * size_of::<u32>())
     }
 
+    pub fn long_keys_memory(&self) -> usize {
+        self.keys.long_keys_memory()
+    }
+
     /// The most memory it takes, while it is drained into a run.
     pub fn peak_memory(&self) -> usize {
         self.memory() + self.data_memory()

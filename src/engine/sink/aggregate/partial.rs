@@ -18,8 +18,8 @@ use super::{Function, key};
 use crate::text::Text;
 use crate::value::{Value, Vector};
 
-/// Past this size, a table is slower than a backlog.
-const LARGEST_OWN_TABLE: usize = 1500 << 10;
+/// Past this size, a table is slower than a backlog. Long keys do not count, as they slow both.
+const LARGEST_OWN_TABLE: usize = 2500 << 10;
 /// With this many rows to a group, it is quicker to move groups to the shards than rows.
 const ROWS_WORTH_A_GROUP: usize = 8;
 
@@ -119,7 +119,7 @@ impl Partial {
 
         let share = if self.is_scanning { self.shares.scanning } else { self.shares.settling };
         let limit = if own.backlog.is_some() { share / 8 } else { share };
-        if own.groups.memory() > limit.min(LARGEST_OWN_TABLE) {
+        if own.groups.memory() > limit.min(LARGEST_OWN_TABLE + own.groups.long_keys_memory()) {
             let full = std::mem::replace(&mut own.groups, Groups::new(shards.layout.calls_of(table)));
             for (shard, list) in Split::SHARDS.lists(&full) {
                 shards.add(table, shard, overflow, |groups| groups.absorb(&full, &list, shard_arena));

@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use super::key;
 use super::memory::make_room;
 use super::word::{Heap, Key, Word};
-use crate::cache::load_all;
+use crate::cache::{load_all, prefetch};
 use crate::text::Text;
 
 const FIRST_SLOTS: usize = 1 << 8;
@@ -19,7 +19,8 @@ const MOST_SPARSE_SLOTS: usize = 1 << 14;
 /// How many slots the first pass looks at in a table that is not sparse.
 const NEAR: usize = 4;
 /// How many keys take the first pass together. A new key that repeats among them is probed for each time.
-const STAGE: usize = 256;
+const STAGE: usize = u64::BITS as usize;
+const LARGE_HEAP: usize = 128 << 10;
 
 #[derive(Default)]
 pub struct KeyTable {
@@ -30,6 +31,19 @@ pub struct KeyTable {
     heap: Heap,
     /// Whether it is one of many, which together are large.
     is_dense: bool,
+}
+
+/// The likeliest number for a hash, by its first `WIDTH` slots.
+#[inline(always)]
+fn guess<const WIDTH: usize>(slots: &[u32], mask: u32, hash: u32) -> u32 {
+    let near = slots[(hash & mask) as usize..][..WIDTH].iter().rev().copied();
+    let slot = near.reduce(|later, slot| select_unpredictable(slot ^ hash <= mask, slot, later));
+    (slot.unwrap_or(0) & mask).saturating_sub(1)
+}
+
+fn positions(bits: u64) -> impl Iterator<Item = usize> + Clone {
+    let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+    rests.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
 }
 
 impl KeyTable {
@@ -44,6 +58,10 @@ impl KeyTable {
     /// The memory that the keys take.
     pub fn memory(&self) -> usize {
         self.words.capacity() * size_of::<Word>() + self.heap.memory()
+    }
+
+    pub fn long_keys_memory(&self) -> usize {
+        self.heap.memory()
     }
 
     pub fn index_memory(&self) -> usize {
@@ -75,41 +93,46 @@ impl KeyTable {
         if self.slots.is_empty() {
             self.grow();
         }
-        let mut missed = [(0, 0); STAGE];
         for (items, numbers) in items.chunks(STAGE).zip(numbers.chunks_mut(STAGE)) {
-            let count = match self.is_sparse(self.mask() as usize) {
-                true => self.find_near::<1, T>(items, key_of, numbers, &mut missed),
-                false => self.find_near::<NEAR, T>(items, key_of, numbers, &mut missed),
+            let missed = match self.is_sparse(self.mask() as usize) {
+                true => self.find_near::<1, T>(items, key_of, numbers),
+                false => self.find_near::<NEAR, T>(items, key_of, numbers),
             };
-            for &(at, hash) in &missed[..count] {
-                numbers[at as usize] = self.find_or_add(key_of(items[at as usize]), hash);
+            positions(missed).for_each(|at| numbers[at] = key_of(items[at]).hash() as u32);
+            if self.heap.len() > LARGE_HEAP {
+                self.prefetch_long(positions(missed).map(|at| numbers[at]));
             }
+            positions(missed).for_each(|at| numbers[at] = self.find_or_add(key_of(items[at]), numbers[at]));
         }
     }
 
-    /// Numbers the keys that are within `WIDTH` slots of their first. Lists the positions and hashes of the others,
-    /// and returns how many they are.
+    /// Numbers the short keys that are within `WIDTH` slots of their first. Returns a bit for each of the others.
     #[inline(never)]
     fn find_near<'k, const WIDTH: usize, T: Copy>(
         &self,
         items: &[T],
         key_of: impl Fn(T) -> Key<'k>,
         numbers: &mut [u32],
-        missed: &mut [(u32, u32); STAGE],
-    ) -> usize {
+    ) -> u64 {
         // No key is like this word.
         let words = if self.words.is_empty() { &[Word::MAX >> 1][..] } else { &self.words };
-        let (slots, mask, mut count) = (&self.slots[..], self.mask(), 0);
-        for (at, (&item, number)) in (0..).zip(items.iter().zip(numbers)) {
-            let key = key_of(item);
-            let hash = key.hash() as u32;
-            let near = slots[(hash & mask) as usize..][..WIDTH].iter().rev().copied();
-            let slot = near.reduce(|later, slot| select_unpredictable(slot ^ hash <= mask, slot, later)).unwrap_or(0);
-            *number = (slot & mask).saturating_sub(1);
-            missed[count % STAGE] = (at, hash);
-            count += usize::from(!self.heap.holds(words[*number as usize], key));
+        let (slots, mask) = (&self.slots[..], self.mask());
+        items.iter().zip(numbers).rev().fold(0, |missed, (&item, number)| {
+            let key @ Key::Short(word) = key_of(item) else { return missed << 1 | 1 };
+            *number = guess::<WIDTH>(slots, mask, key.hash() as u32);
+            missed << 1 | u64::from(words[*number as usize] != word)
+        })
+    }
+
+    /// Starts to load the long keys that are likeliest to have these hashes, in steps whose cache misses overlap.
+    fn prefetch_long(&self, hashes: impl Iterator<Item = u32> + Clone) {
+        let numbers = hashes.map(|hash| guess::<NEAR>(&self.slots, self.mask(), hash) as usize);
+        numbers.clone().for_each(|number| prefetch(&self.words, number));
+        for number in numbers {
+            if let Key::Long(key) = self.key(number) {
+                [0, key.len() - 1].into_iter().for_each(|at| prefetch(&key, at));
+            }
         }
-        count
     }
 
     /// Appends the keys with these numbers, for [`key::take_framed`] to read.

@@ -289,7 +289,7 @@ fn total(function: Function, input: Type, values: &[Value], threads: usize) -> R
 
 #[test]
 fn floats_overflow_where_postgresql_does() {
-    let overflow = Error { sqlstate: "22003", message: "value out of range: overflow".into() };
+    let overflow = Error::new("22003", "value out of range: overflow");
     for (function, values, expected) in [
         (Function::Sum, &[1e308, 1e308][..], None),
         (Function::Sum, &[1e200, -1e200], Some(0.0)),
@@ -316,7 +316,7 @@ fn floats_overflow_where_postgresql_does() {
 fn a_sum_of_integers_overflows_bigint() {
     // These stand for billions of rows.
     let error = total(Function::Sum, Type::Int4, &[Value::Int(i64::MAX), Value::Int(1)], 2).unwrap_err();
-    assert_eq!((error.sqlstate, error.message.as_str()), ("22003", "bigint out of range"));
+    assert_eq!((error.sqlstate.as_str(), error.message.as_str()), ("22003", "bigint out of range"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vecto
             #[inline(always)]
             |fields: &[Text], point| Numbers::scan_scientific(fields, point),
             #[inline(always)]
-            |scanned| float::scaled_long(scanned.magnitude, scanned.scale as i8, scanned.negative),
+            |scanned, [high, low], at| float::multiplied(scanned.magnitude, [high[at], low[at]], scanned.negative),
         ),
         17.. => convert_by::<3>(batch, ty, style),
         9.. => convert_by::<2>(batch, ty, style),
@@ -36,7 +36,7 @@ pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vecto
 fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
     let scan = std::convert::identity(
         #[inline(always)]
-        |fields: &[Text], point| Numbers::scan::<WORDS>(fields, Some(point)),
+        |fields: &[Text], point| (Numbers::scan::<WORDS>(fields, Some(point)), ()),
     );
     match ty {
         Type::Float4 | Type::Float8 => floats(batch, ty, style, scan, quick_float),
@@ -63,12 +63,12 @@ fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &Nu
     }
 }
 
-fn floats<'a>(
+fn floats<'a, X>(
     batch: Batch<'a, '_>,
     ty: Type,
     style: &NumberStyle,
-    scan: impl Fn(&[Text], u8) -> Numbers,
-    quick: impl Fn(Scanned) -> (f64, bool),
+    scan: impl Fn(&[Text], u8) -> (Numbers, X),
+    quick: impl Fn(Scanned, &X, usize) -> (f64, bool),
 ) -> Vector<'a> {
     if ty == Type::Float8 {
         return decimals(batch, style, scan, quick, |text| float::<f64>(text, f64::MIN_POSITIVE));
@@ -78,16 +78,17 @@ fn floats<'a>(
         style,
         scan,
         #[inline(always)]
-        |scanned| float::narrowed(quick(scanned)),
+        |scanned, more, at| float::narrowed(quick(scanned, more, at)),
         |text| float::<f32>(text, f32::MIN_POSITIVE),
     )
 }
 
-fn decimals<'a, T: Scalar<'a>>(
+/// `scan` may give more than the numbers, which `quick` is shown with the field's place in its block.
+fn decimals<'a, T: Scalar<'a>, X>(
     batch: Batch<'a, '_>,
     style: &NumberStyle,
-    scan: impl Fn(&[Text], u8) -> Numbers,
-    quick: impl Fn(Scanned) -> (T, bool),
+    scan: impl Fn(&[Text], u8) -> (Numbers, X),
+    quick: impl Fn(Scanned, &X, usize) -> (T, bool),
     careful: impl Fn(&[u8]) -> Option<T>,
 ) -> Vector<'a> {
     let (point, doubts_point) = (style.point(), style.doubts_point());
@@ -95,9 +96,9 @@ fn decimals<'a, T: Scalar<'a>>(
         #[inline(always)]
         move |fields| scan(fields, point),
         #[inline(always)]
-        move |numbers, at, _| {
+        move |(numbers, more), at, _| {
             let scanned = numbers.get(at);
-            let (value, exact) = quick(scanned);
+            let (value, exact) = quick(scanned, more, at);
             let doubtful = doubts_point & (scanned.scale == 3) & (1000..1_000_000).contains(&scanned.magnitude);
             (value, scanned.valid & exact & !doubtful)
         },
@@ -113,12 +114,12 @@ fn respelled<T>(style: &NumberStyle, parse: impl Fn(&[u8]) -> Option<T>) -> impl
 }
 
 #[inline(always)]
-fn quick_numeric(scanned: Scanned) -> (Decimal, bool) {
+fn quick_numeric(scanned: Scanned, (): &(), _: usize) -> (Decimal, bool) {
     (Decimal::wrapping(scanned.signed().into(), scanned.scale % 32), true)
 }
 
 /// Adds zeros to reach the declared scale, and misses values that would be rounded.
-fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, bool) {
+fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned, &(), usize) -> (Decimal, bool) {
     // For each scale as written, the factor to apply and the magnitude from which it overflows.
     let by_scale: [(i64, u64); 32] = std::array::from_fn(|written| match usize::try_from(scale) {
         Ok(scale) if (written..=18).contains(&scale) => {
@@ -129,7 +130,7 @@ fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, boo
     });
     let scale = scale.clamp(0, 18) as u8;
     #[inline(always)]
-    move |scanned| {
+    move |scanned, (), _| {
         let (factor, limit) = by_scale[usize::from(scanned.scale % 32)];
         let units = i128::from(scanned.signed()) * i128::from(factor);
         (Decimal::wrapping(units, scale), scanned.magnitude < limit)
@@ -137,7 +138,7 @@ fn quick_fitted(precision: u16, scale: i16) -> impl Fn(Scanned) -> (Decimal, boo
 }
 
 #[inline(always)]
-fn quick_float(scanned: Scanned) -> (f64, bool) {
+fn quick_float(scanned: Scanned, (): &(), _: usize) -> (f64, bool) {
     float::scaled(scanned.magnitude, scanned.scale, scanned.negative)
 }
 

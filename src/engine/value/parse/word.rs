@@ -8,6 +8,7 @@ use std::array;
 
 use super::BLOCK;
 use crate::text::{PADDING, Text};
+use crate::value::float;
 
 const ONES: u64 = u64::MAX / 0xff;
 
@@ -40,14 +41,20 @@ impl Numbers {
     /// Reads an optional minus sign and digits, of up to `WORDS` words, with at most one `point` if there is one.
     #[inline(always)]
     pub fn scan<const WORDS: usize>(fields: &[Text], point: Option<u8>) -> Self {
+        Self::scan_before::<WORDS>(fields, &[0; BLOCK], point)
+    }
+
+    /// The same for each field without so many of its last bytes.
+    #[inline(always)]
+    fn scan_before<const WORDS: usize>(fields: &[Text], cuts: &[u32; BLOCK], point: Option<u8>) -> Self {
         let (mut words, mut lens) = ([[0; BLOCK]; WORDS], [0; BLOCK]);
         for (at, field) in fields.iter().enumerate().take(BLOCK) {
             // Unlike `len`, this has no bounds check.
-            let len = field.padded().len() - PADDING;
+            let len = (field.padded().len() - PADDING).wrapping_sub(cuts[at] as usize);
             lens[at] = len as u64;
             for (nth, words) in words.iter_mut().enumerate() {
                 let start = if nth == 0 { 0 } else { len.saturating_sub(8 * (WORDS - nth)) % 32 };
-                words[at] = u64::from_le_bytes(array::from_fn(|index| field.window::<40>()[start + index]));
+                words[at] = field.window::<40>()[start..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
             }
         }
         let mut numbers =
@@ -61,27 +68,25 @@ impl Numbers {
         numbers
     }
 
-    /// The same for three words and then an exponent of up to two digits. Scales are to be taken as `i8`.
+    /// The same for three words and then an exponent of up to two digits, with the two parts of each [`float::factor`].
     #[inline(always)]
-    pub fn scan_scientific(fields: &[Text], point: u8) -> Self {
+    pub fn scan_scientific(fields: &[Text], point: u8) -> (Self, [[f64; BLOCK]; 2]) {
         let (mut ends, mut cuts, mut exponents) = ([0; BLOCK], [0; BLOCK], [0; BLOCK]);
         for (end, field) in ends.iter_mut().zip(fields) {
-            let (start, len) = (field.len().saturating_sub(4) % 32, field.len().min(4) as u32);
-            *end = u32::from_le_bytes(array::from_fn(|index| field.window::<40>()[start + index]))
-                .unbounded_shl(32 - 8 * len);
+            // A shorter field is left to the careful parser.
+            *end = field.last_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
         }
         for at in 0..BLOCK {
             (cuts[at], exponents[at]) = exponent(ends[at]);
         }
-        let mut mantissas = [Text::EMPTY; BLOCK];
-        for ((mantissa, field), cut) in mantissas.iter_mut().zip(fields).zip(cuts) {
-            *mantissa = field.slice(0..field.len().wrapping_sub(cut as usize));
+        let mut numbers = Self::scan_before::<3>(fields, &cuts, Some(point));
+        let mut factors = [[0.0; BLOCK]; 2];
+        for at in 0..BLOCK {
+            [factors[0][at], factors[1][at]] = float::factor(numbers.scale[at].wrapping_sub(exponents[at] as u8) as i8);
+            // No number with an exponent has digit groups.
+            numbers.scale[at] = if cuts[at] == 0 { numbers.scale[at] } else { 0 };
         }
-        let mut numbers = Self::scan::<3>(&mantissas, Some(point));
-        for (scale, exponent) in numbers.scale.iter_mut().zip(exponents) {
-            *scale = scale.wrapping_sub(exponent as u8);
-        }
-        numbers
+        (numbers, factors)
     }
 
     #[inline(always)]

@@ -89,7 +89,7 @@ fn date_format_reads_the_same_on_workers_and_the_backend() {
     ] {
         assert_eq!(check_date_format(pattern), Ok(()), "{pattern}");
         let formatted = reading(Type::TimestampTz(6), None, Some(pattern));
-        assert_eq!(respelled(&formatted, text), expected.map(str::to_owned).ok_or("22007"));
+        assert_eq!(respelled(&formatted, text), expected.map(str::to_owned).ok_or("22007".into()));
         let instant = expected.map(|iso| match iso.parse::<jiff::Timestamp>() {
             Ok(instant) => instant.as_microsecond() - 946_684_800 * SECOND,
             Err(_) => micros(iso) - 2 * HOUR,
