@@ -50,6 +50,15 @@ def numbers_in(report):
     ignore_invents_no_rows=case(
         'id,city\n1,"a\nb"\n2,"c\n9,fake\nd"e\n3,Oak\n', Fault(BAD_FORMAT, 4), on_error="ignore"
     ),
+    ignore_quote_open_past_the_limit=case(
+        'id,city\n3,"Oak\n1,Ash\n2,"Elm"\n', ROWS, on_error="ignore", max_record_size=10
+    ),
+    ignore_invents_no_rows_from_a_long_field=case(
+        'id,city\n1,"a\n8,fake\n9,fake"\n2,Elm\n',
+        Fault("54000", 2, says="max_record_size"),
+        on_error="ignore",
+        max_record_size=10,
+    ),
     ignore_still_needs_a_header=case(
         "no,town\n1,Ash\n", Fault(says="column_name"), on_error="ignore"
     ),

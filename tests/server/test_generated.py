@@ -42,7 +42,7 @@ def check_table(script, collations, number):
     )
     script.run(f"COPY r FROM {literal(folder / 'copy.csv')} (FORMAT csv, ENCODING 'UTF8')")
     script.run(f"SET TimeZone = {literal(zone)}; {foreign_table_sql('f', columns, options)}")
-    is_slow = not all(c.type.fast for c in table.columns)
+    is_slow = not all(c.type.fast or c.type.name in ("mood", "jsonb") for c in table.columns)
     table.is_checked_by_postgresql = is_slow and options.get("on_error", "stop") != "stop"
     for _ in range(QUERIES_PER_TABLE):
         # Before 17 a parallel plan has no subtransactions, which on_error needs for other types.

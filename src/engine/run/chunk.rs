@@ -6,124 +6,17 @@ use super::file::{FileView, PlainLane, blaming_changes, final_ending};
 use super::job::Job;
 use super::relay::{Baton, Relay};
 use super::stream::Block;
-use crate::error::{Error, LIMIT_EXCEEDED};
+use super::turn::{Confirmed, HeldTurn, Turn};
+use crate::error::Error;
 use crate::pool::lock;
-use crate::scan::{
-    BadRecord, Ending, Flaw, Flawed, Index, LOOK_AHEAD, count_lines, guess_record_start, uncertain_resumption,
-};
+use crate::scan::{Ending, Index, LOOK_AHEAD, guess_record_start};
 use crate::text::{PADDING, Text};
 
-/// Offsets within a window are 32 bits.
-const LARGEST_WINDOW: usize = 3 << 30;
-/// What may be held back as a possible footer or trailing empty rows, besides two records of the greatest size.
-const LONGEST_TAIL: usize = 32 << 20;
+/// Scratch space that an unusual record made larger than this is given back.
+pub const LARGEST_KEPT: usize = 4 << 20;
 
 /// Added to the time that a chunk's own guess took, as the measure of when another is late.
 const PATIENCE: Duration = Duration::from_micros(30);
-
-/// A window whose start has been confirmed. Its records are in the index.
-pub struct Confirmed<'a> {
-    pub text: Text<'a>,
-    pub first_line: u64,
-    /// What fails the scan after the records in the index.
-    pub error: Option<Error>,
-}
-
-/// What a chunk knows of those before it, and what the next is to know. Until it has finished, that is a halt.
-struct Turn {
-    baton: Baton,
-    next: Baton,
-}
-
-/// Passes the baton on when it is dropped, however the turn ends.
-struct HeldTurn<'a> {
-    relay: &'a Relay,
-    chunk: u64,
-    turn: Turn,
-}
-
-impl Drop for HeldTurn<'_> {
-    fn drop(&mut self) {
-        self.relay.pass(self.chunk, self.turn.next);
-    }
-}
-
-impl<'a> HeldTurn<'a> {
-    /// `None` if nothing more of the file is wanted.
-    fn new(relay: &'a Relay, chunk: u64, baton: Option<Baton>) -> Option<Self> {
-        Some(Self { relay, chunk, turn: Turn::new(baton?) }).filter(|held| !held.turn.baton.halted)
-    }
-}
-
-impl Turn {
-    fn new(baton: Baton) -> Self {
-        Self { baton, next: Baton { halted: true, ..baton } }
-    }
-
-    /// Whether this much pending text is worth indexing. If not, the baton goes on as it came.
-    fn is_worth_indexing(&mut self, view: &FileView, pending: u64, ending: Ending) -> Result<bool, Error> {
-        let allowed = LONGEST_TAIL + 2 * view.layout.rules.max_record_size + view.chunk_size;
-        if pending > allowed.min(LARGEST_WINDOW) as u64 {
-            let error = Error::new(LIMIT_EXCEEDED, "too many lines may be a footer or trailing empty rows")
-                .hint("Lower skip_footer, or set empty_rows to 'keep' or 'skip'.");
-            return Err(view.locate(error).line(view.first_line + self.baton.lines));
-        }
-        let worth = ending != Ending::More || pending >= self.baton.retry_length;
-        // Until `finish`, a failure must halt the file.
-        self.next.halted = worth;
-        Ok(worth)
-    }
-
-    /// Makes the next baton, and cuts the index short at any fault that the scan does not survive.
-    fn finish<'t>(&mut self, job: &Job, view: &FileView, text: Text<'t>, index: &mut Index) -> Confirmed<'t> {
-        let (before, first_line) = (self.baton, view.first_line + self.baton.lines);
-        let line_of = |nth: usize| first_line + count_lines(&text[..index.flawed[nth].bytes.start]);
-        let error_of = |nth: usize| {
-            let Flawed { flaw, bytes, .. } = &index.flawed[nth];
-            let record = BadRecord::new(*flaw, line_of(nth), &text[bytes.clone()], nth >= index.final_flaws);
-            (bytes.start, record.error(&job.table.options, Some(&view.layout)))
-        };
-        let broken = index.flawed.iter().position(|flawed| matches!(flawed.flaw, Flaw::Quote { .. }));
-        let broken_line = if before.broken_line > 0 { before.broken_line } else { broken.map_or(0, line_of) };
-        let quoted_line_breaks = before.quoted_line_breaks || index.quoted_line_breaks;
-        let fault = match index.flawed.len().checked_sub(1) {
-            Some(_) if !view.layout.rules.survives_flaws => Some(error_of(0)),
-            _ if broken_line > 0 && quoted_line_breaks => {
-                Some((start_of_uncertainty(before, index, &text), uncertain_resumption(broken_line)))
-            }
-            Some(last) if index.halted => Some(error_of(last)),
-            _ => None,
-        };
-        self.next = Baton {
-            offset: before.offset + index.consumed as u64,
-            lines: before.lines + index.lines,
-            retry_length: index.retry_length as u64,
-            broken_line,
-            quoted_line_breaks,
-            halted: fault.is_some(),
-        };
-        let error = fault.map(|(offset, error)| {
-            index.truncate(offset);
-            view.locate(error)
-        });
-        Confirmed { text, first_line, error }
-    }
-}
-
-/// Where the record starts by which the file has shown both a broken quote and a quoted line break.
-fn start_of_uncertainty(before: Baton, index: &Index, text: &[u8]) -> usize {
-    let (mut broken, mut spanning, mut start) = (before.broken_line > 0, before.quoted_line_breaks, 0);
-    // If none shows both, the last one does, in the lines that were cut from it.
-    for record in index.records() {
-        start = record.bytes.start;
-        broken |= matches!(record.content, Err(Flaw::Quote { .. }));
-        spanning |= record.spans_lines(text);
-        if broken && spanning {
-            break;
-        }
-    }
-    start
-}
 
 /// Whether to index a chunk before its start is confirmed. A footer is always held back, which spoils every guess.
 fn may_guess(view: &FileView, relay: &Relay, chunk: u64) -> bool {
@@ -189,14 +82,26 @@ fn stand_in(job: &Job, lane: &PlainLane, chunk: u64, baton: Baton, scratch: &mut
     Some(turn.next).filter(|next| !next.halted)
 }
 
-/// Memory for standing in.
+/// The memory for reading and indexing one chunk at a time.
 #[derive(Default)]
 pub struct Scratch {
-    index: Index,
-    buffers: [Vec<u8>; 2],
+    pub index: Index,
+    pub buffers: [Vec<u8>; 2],
 }
 
-/// `None` if the chunk's text is left to a later one, or is not wanted.
+impl Scratch {
+    pub fn shrink(&mut self) {
+        self.buffers
+            .iter_mut()
+            .filter(|buffer| buffer.capacity() > LARGEST_KEPT)
+            .for_each(|buffer| *buffer = Vec::new());
+        if self.index.memory() > LARGEST_KEPT {
+            self.index = Index::default();
+        }
+    }
+}
+
+/// `None` if the chunk's text is left to a later one, or is not wanted. `other` is for standing in.
 pub fn index_chunk<'a>(
     job: &Job,
     lane: &'a PlainLane,

@@ -7,10 +7,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::job::{Inputs, Job};
+use super::output::Totals;
 use super::relay::Relay;
 use super::stream::Feeder;
 use super::warm;
-use super::worker::Totals;
 use crate::error::{Error, printable};
 use crate::options::{Meta, RaggedRows};
 use crate::pool;

@@ -25,6 +25,8 @@ pub struct Baton {
     pub retry_length: u64,
     /// The line of the first broken quote that was passed over, or 0.
     pub broken_line: u64,
+    /// The line of a record that was passed over as too long and whose quote is still open, or 0.
+    pub open_line: u64,
     pub quoted_line_breaks: bool,
     /// The file has failed, and nothing more of it is to be read.
     pub halted: bool,

@@ -7,10 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::chunk::LARGEST_KEPT;
+use super::feed::{Context, Spares};
 use super::job::{Job, Sink};
 use super::lookup::Excerpt;
+use super::output::{Output, Piece, Totals};
 use super::schedule::Schedule;
-use super::worker::{Context, LARGEST_KEPT, Output, Piece, Spares, Totals, Worker};
+use super::worker::Worker;
 use crate::error::{Error, INTERNAL};
 use crate::pool::{self, lock};
 use crate::sink::RowBatch;

@@ -6,9 +6,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::feed::Context;
 use super::file::{self, Opened, PlainLane};
+use super::output::{Output, Totals};
 use super::stream::{Block, Feeder};
-use super::worker::{Context, Output, Totals, Worker};
+use super::worker::Worker;
 use crate::pool::lock;
 use crate::scan::Ending;
 
@@ -51,7 +53,7 @@ impl Task {
         let (product, supply) = match self.work {
             Work::Chunk(lane, chunk) => (Product::Output(worker.scan_chunk(context, &lane, chunk)), None),
             Work::Block(block) => (Product::Output(worker.scan_block(context, block)), None),
-            Work::Open => match file::open(job, self.place.0, &mut worker.buffers[0], stopped) {
+            Work::Open => match file::open(job, self.place.0, &mut worker.own.buffers[0], stopped) {
                 Ok(Opened::Plain(lane)) => (Product::Output(Output::default()), Some(Supply::Plain(lane))),
                 Ok(Opened::Stream(feeder)) => (Product::Output(Output::default()), Some(Supply::Stream(feeder))),
                 Ok(Opened::Passed(totals)) => (Product::Output(worker.pass_file(job, totals)), Some(Supply::Spent)),

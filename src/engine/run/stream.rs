@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use super::file::{FIRST_LOOK, FileView, Identity, final_ending, next_look, read_head};
 use super::job::{Inputs, Job};
+use super::output::Totals;
 use super::relay::Relay;
 use super::warm;
-use super::worker::Totals;
 use crate::error::Error;
 use crate::scan::{Ending, Head, HeadReader, LOOK_AHEAD, guess_record_start};
 use crate::source::Stream;

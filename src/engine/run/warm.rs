@@ -1,9 +1,9 @@
 //! Scanning by a summary. It tells where each block starts, so nothing is guessed and no chunk waits for another.
 
-use super::chunk::Confirmed;
 use super::file::{FileView, PlainLane};
 use super::job::Job;
-use super::worker::Totals;
+use super::output::Totals;
+use super::turn::Confirmed;
 use crate::error::{Error, INTERNAL};
 use crate::options::EmptyRows;
 use crate::scan::{Ending, Index, Rules};

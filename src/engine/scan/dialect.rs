@@ -69,6 +69,20 @@ impl Dialect {
         })
     }
 
+    /// Where the quote is that closes a field which is open at the start of `text`, and whether the field ends there.
+    pub fn find_closing_quote(&self, text: &[u8]) -> Option<(usize, bool)> {
+        let (quote, escape, mut from) = (self.quote?, self.escape.or(self.quote)?, 0);
+        loop {
+            let at = from + memchr2(quote, escape, &text[from..])?;
+            let escapes = text[at] == escape && text.get(at + 1).is_some_and(|&next| next == quote || next == escape);
+            from = at + 1 + usize::from(escapes);
+            if text[at] == quote && !escapes {
+                let next = text[from..].iter().find(|&&byte| !self.pads(byte));
+                return Some((at, next.is_none_or(|&byte| self.separates(byte))));
+            }
+        }
+    }
+
     /// A field's value, whether it is quoted or not.
     pub fn value<'a>(&self, field: Text<'a>, arena: &'a Bump) -> Text<'a> {
         self.between_quotes(field).map_or(field, |inner| self.unescape(inner, arena))

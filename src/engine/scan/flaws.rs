@@ -129,6 +129,14 @@ fn too_long(options: &TableOptions) -> Error {
     Error::new(LIMIT_EXCEEDED, format!("record is longer than max_record_size ({} bytes)", options.max_record_size))
 }
 
+/// A record that was taken for a broken quote, until its quote was closed after all.
+pub fn sound_but_too_long(options: &TableOptions, line: u64) -> Error {
+    too_long(options)
+        .detail("It has line breaks inside quotes, so leaving it out would turn its other lines into rows.")
+        .hint("Raise max_record_size.")
+        .line(line)
+}
+
 /// A broken quote that `on_error` may not pass over.
 pub fn uncertain_resumption(line: u64) -> Error {
     Error::new(BAD_FILE_FORMAT, "cannot tell where the record with a broken quote ends")

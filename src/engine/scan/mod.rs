@@ -20,7 +20,7 @@ mod walk;
 
 pub use boundary::{LOOK_AHEAD, guess_record_start};
 pub use dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
-pub use flaws::{BadRecord, TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE, uncertain_resumption};
+pub use flaws::{BadRecord, TEXT_AFTER_QUOTE, UNTERMINATED_QUOTE, sound_but_too_long, uncertain_resumption};
 pub use head::{Head, HeadReader};
 pub use header::{DELIMITERS, HEADER_SEARCH};
 pub use index::{Flaw, Flawed, Index, LineCounter, QuoteFault, Record, Row, Span};

@@ -8,13 +8,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::failure;
 use super::mapping::Mapping;
 use super::snapshot::{Pin, Snapshot, Stamp};
+use crate::cache;
 use crate::error::Error;
 use crate::text::{PADDING, Text};
 
 /// A scan that stops before it has read this much, as under LIMIT, never pays for a mapping.
 const COPIED_BEFORE_MAPPING: u64 = 1 << 20;
 const SMALLEST_MAPPED_FILE: u64 = 8 << 20;
-const CACHE_LINE: usize = 64;
 
 pub struct PlainFile {
     snapshot: Box<Snapshot>,
@@ -98,13 +98,13 @@ impl PlainFile {
     }
 
     fn copy<'a>(&self, range: Range<usize>, buffer: &'a mut Vec<u8>) -> Result<Text<'a>, Error> {
-        let needed = CACHE_LINE + range.len() + PADDING;
+        let needed = cache::LINE + range.len() + PADDING;
         if let Some(missing) = needed.checked_sub(buffer.len()) {
             buffer.try_reserve_exact(missing).map_err(|error| self.snapshot.read_error(&error.into()))?;
             buffer.resize(needed, 0);
         }
         // Bytes keep their place within a cache line, which makes the kernel's copy quickest.
-        let skew = range.start.wrapping_sub(buffer.as_ptr() as usize) % CACHE_LINE;
+        let skew = range.start.wrapping_sub(buffer.as_ptr() as usize) % cache::LINE;
         let room = &mut buffer[skew..];
         self.snapshot.read_exact_at(range.start as u64, &mut room[..range.len()])?;
         Ok(Text::new(room, range.len()))

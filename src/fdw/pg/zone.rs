@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use csvfdw_engine::error::Error;
+use csvfdw_engine::options::invalid_value;
 use csvfdw_engine::value::Zone;
 use pgrx::pg_sys;
 
@@ -37,7 +37,7 @@ impl TimeZone {
         // SAFETY: it is a zone.
         let usable = zone.filter(|zone| unsafe { pg_sys::pg_tz_acceptable(zone.as_ptr()) });
         usable.map(Self).ok_or_else(|| {
-            Error::new("22023", format!("invalid value for option \"timezone\": \"{name}\""))
+            invalid_value("timezone", name)
                 .hint("Use a name from pg_timezone_names, such as 'Europe/Oslo', 'UTC', or 'Etc/GMT-2' for two hours east.")
                 .into()
         })

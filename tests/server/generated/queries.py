@@ -172,9 +172,12 @@ class Queries:
             column = rng.choice(make.numbers)
             test = rng.choice(["count(*) > 1", f"max({column.sql}) >= {make.constant(column).sql}"])
             having = f" HAVING {test}"
-        if keys and rng.random() < 0.25:
-            tail = " ORDER BY " + ", ".join(n + self.direction() for n in positions)
-            tail += self.limit() if not self.risk and rng.random() < 0.5 else ""
+        if keys and rng.random() < 0.4:
+            # Rounding could reorder the sums of floats.
+            exact = [str(n + 1) for n, o in enumerate(outputs) if n >= len(keys) and not o.rounding]
+            terms = rng.sample(exact, rng.randint(0, min(len(exact), 2))) + positions
+            tail = " ORDER BY " + ", ".join(n + self.direction() for n in terms)
+            tail += self.limit() if not self.risk and rng.random() < 0.7 else ""
         if self.only_counts_are_pushed:
             counts = (re.match(r"count\((?!DISTINCT)", o.sql) and not o.clause for o in outputs)
             pushes.append(all(counts) and "max" not in having)

@@ -22,7 +22,7 @@ class Type:
     tame: Callable
     edges: list
     bound: float = math.inf  # on the size of finite tame values
-    fast: bool = True  # converted on worker threads
+    fast: bool = True  # worker threads compute with it
 
 
 def split(text):

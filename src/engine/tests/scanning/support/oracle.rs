@@ -44,6 +44,8 @@ struct Record<'t> {
     broken: Option<Fault>,
     /// Why nothing after it can be read, whatever `on_error` says.
     fatal: Option<Fault>,
+    /// The line on which a quote that was open past the size limit is closed properly.
+    closing_line: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +75,7 @@ fn advance(text: &mut &[u8], line: &mut u64, length: usize) {
 
 impl Oracle<'_> {
     pub fn read(&self, file: &[u8]) -> Vec<Event> {
-        let mut records = self.records(file);
+        let (mut records, unread_line) = self.records(file);
         let mut spaced = false;
         if self.table.header != HeaderMode::Absent {
             let header = records.remove(0);
@@ -85,14 +87,25 @@ impl Oracle<'_> {
             return vec![Event::Failed(records[skippable].line, records[skippable].broken.expect("fatal is broken"))];
         }
         records.drain(..skippable.min(self.table.skip_after_header as usize));
+        let mut lines: Vec<_> = records.iter().map(|record| record.line).collect();
         if records.last().is_none_or(|last| last.fatal.is_none()) {
             self.drop_trailing_bare_lines(&mut records);
             records.truncate(records.len().saturating_sub(self.table.skip_footer));
             self.drop_trailing_bare_lines(&mut records);
         }
 
+        lines.push(unread_line);
+        let end_line = lines[records.len()];
+
         let (mut events, mut broken_line, mut quoted_line_breaks) = (Vec::new(), None, false);
+        let mut sound: Option<(u64, u64)> = None;
         for record in records {
+            let is_read =
+                |closing| closing < record.line || closing == record.line && record.fatal != Some(Fault::TooLong);
+            if sound.is_some_and(|(_, closing)| is_read(closing)) {
+                break;
+            }
+            sound = sound.or(record.closing_line.map(|closing| (record.line, closing)));
             let fault = record.broken.or_else(|| self.fault(&record));
             broken_line = broken_line.or(record.broken.map(|_| record.line));
             quoted_line_breaks |= record.text.iter().any(is_line_end) || record.fatal == Some(Fault::Uncertain);
@@ -107,14 +120,17 @@ impl Oracle<'_> {
                 }
             });
             if matches!(events.last(), Some(Event::Failed(..))) {
-                break;
+                return events;
             }
         }
+        events.extend(
+            sound.filter(|&(_, closing)| closing < end_line).map(|(line, _)| Event::Failed(line, Fault::TooLong)),
+        );
         events
     }
 
-    /// All but the skipped lines, comments and blank lines.
-    fn records<'t>(&self, file: &'t [u8]) -> Vec<Record<'t>> {
+    /// All but the skipped lines, comments and blank lines; and the first line that was not read.
+    fn records<'t>(&self, file: &'t [u8]) -> (Vec<Record<'t>>, u64) {
         let (mut text, mut line) = (file.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(file), 1);
         for _ in 0..self.table.skip {
             let length = first_line(text).len();
@@ -133,7 +149,7 @@ impl Oracle<'_> {
                 records.push(record);
             }
         }
-        records
+        (records, if text.is_empty() { u64::MAX } else { line })
     }
 
     /// The record at the start of `text`, or `None` if it is still being written.
@@ -178,7 +194,29 @@ impl Oracle<'_> {
             (broken, (last_delimiter > own.len()).then_some(Fault::Uncertain))
         };
         let is_unfinished = growing && own.len() == text.len() && fatal.is_none();
-        (!is_unfinished).then_some(Record { line, text: own, fields, broken, fatal })
+        let closing_line =
+            (broken == Some(Fault::TooLong)).then(|| self.closing_line(&text[own.len()..], line)).flatten();
+        (!is_unfinished).then_some(Record { line, text: own, fields, broken, fatal, closing_line })
+    }
+
+    /// The line on which the quoted field that `text` continues ends properly, if it does.
+    fn closing_line(&self, mut text: &[u8], mut line: u64) -> Option<u64> {
+        let (quote, escape) = (self.table.quote?, self.table.escape.or(self.table.quote)?);
+        loop {
+            text = match text {
+                [first, next, rest @ ..] if *first == escape && [quote, escape].contains(next) => rest,
+                [first, rest @ ..] if *first == quote => {
+                    let next = rest.iter().find(|&&byte| byte != b' ');
+                    return next.is_none_or(|next| *next == self.delimiter || is_line_end(next)).then_some(line);
+                }
+                [b'\r', b'\n', rest @ ..] | [b'\r' | b'\n', rest @ ..] => {
+                    line += 1;
+                    rest
+                }
+                [_, rest @ ..] => rest,
+                [] => return None,
+            };
+        }
     }
 
     fn swallows_rows(&self, text: &[u8]) -> bool {
