@@ -171,6 +171,16 @@ def test_groups_are_pushed_even_if_they_must_be_sorted(db, sql):
     twins.check(db, sql + " ORDER BY 1 DESC, 2", "aggregate")
 
 
+@pytest.mark.parametrize(("one_in", "sign"), [(2, "-"), (1000, "")])
+def test_postgresql_takes_over_if_it_must_convert_many_values(db, one_in, sign):
+    rows = f"SELECT id, CASE id % {one_in} WHEN 0 THEN 1e45 ELSE id END FROM generate_series(1, 1e5) id"
+    twins.load_query(db, "id int, x numeric", rows)
+    twins.check(db, "SELECT sum(x) FROM @", f"{sign}aggregate")
+    twins.check(db, "SELECT x FROM @ ORDER BY x DESC LIMIT 2", f"{sign}top")
+    twins.check(db, "SELECT sum(id) FROM @", "aggregate")
+    twins.check(db, "SELECT x FROM @ ORDER BY id LIMIT 2", "top")
+
+
 def test_a_cached_plan_follows_the_time_zone(db):
     twins.load(db, "d date, z timestamptz", "d,z\n2024-01-01,2024-01-01 03:00+00\n")
     sql = "SELECT count(*) FILTER (WHERE d < z), min(z::date), max(extract(hour FROM z)) FROM @"

@@ -216,12 +216,15 @@ VALUES = {
         {
             "x = 1": "-filter",
             "SELECT sum(x) FROM @": "-aggregate",
-            "SELECT count(x), count(*) FROM @ WHERE id > 1": "filter aggregate",
-            "SELECT count(x), sum(id) FROM @": "-aggregate",
+            "SELECT count(x), count(*) FROM @ WHERE id > 1": "filter -aggregate",
         },
     ),
-    "any type is counted": ("jsonb", "1|null||[]", {"SELECT count(x) FROM @": "aggregate"}),
-    "a row of NULLs is counted": ("pair", '"(,)"|"(1,)"|', {"SELECT count(x) FROM @": "aggregate"}),
+    "what threads build is counted": (
+        "jsonb",
+        "1|null||[]|1e99",
+        {"SELECT id % 2, count(x), sum(id) FROM @ GROUP BY 1": "aggregate"},
+    ),
+    "a row of NULLs is counted": ("pair", '"(,)"|"(1,)"|', {"SELECT count(x) FROM @": ""}),
 }
 
 
@@ -261,7 +264,7 @@ def test_like_on_a_constant_outside_utf8(database):
         twins.same(db, f"SELECT id FROM @ WHERE coalesce(x, '{constant}') LIKE '_'")
 
 
-def test_rows_are_counted_under_on_error_with_any_type(db):
+def test_rows_are_counted_under_on_error_with_a_built_type(db):
     db.table("a int, j jsonb", "a,j\n1,1\n2,{\n3,\nx,4\n", name="f", on_error="ignore")
     assert db.rows("SELECT count(*), count(j) FROM f") == [("2", "1")]
     assert twins.pushed(db, "SELECT count(*), count(j) FROM @") == {"aggregate"}

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
-use crate::value::{Batch, Type, Values};
+use crate::value::{Batch, Type, Values, Vector};
 
 #[derive(Default)]
 pub struct Spread {
@@ -13,6 +13,8 @@ pub struct Spread {
     /// The values that are not NULL, and their text.
     values: usize,
     bytes: usize,
+    /// Those that only PostgreSQL can convert, if the type is one that the engine computes with.
+    undecided: usize,
     /// A hash for each run of equal neighbours. Files are often sorted or grouped, and a value that repeats at once
     /// says nothing of how often it comes elsewhere.
     runs: Vec<u64>,
@@ -45,9 +47,12 @@ impl Spread {
             }
         }
 
-        if batch.reader(column).fast_type.is_some_and(|ty| ty.is_integer() || ty == Type::Date) {
-            let vector = batch.convert(column, all).vector;
-            let Values::Int(values) = vector.values else { return };
+        let Some(ty) = batch.reader(column).fast_type else { return };
+        let converted = batch.convert(column, all);
+        self.undecided += converted.undecided.len();
+        if let vector @ Vector { values: Values::Int(values), .. } = converted.vector
+            && (ty.is_integer() || ty == Type::Date)
+        {
             for value in (0..values.len()).filter(|&at| !vector.is_null(at)).map(|at| values[at]) {
                 self.bounds = Some(self.bounds.map_or((value, value), |(low, high)| (low.min(value), high.max(value))));
             }
@@ -56,6 +61,10 @@ impl Spread {
 
     pub fn null_fraction(&self) -> f64 {
         (self.rows - self.values) as f64 / self.rows.max(1) as f64
+    }
+
+    pub fn undecided_fraction(&self) -> f64 {
+        self.undecided as f64 / self.rows.max(1) as f64
     }
 
     /// Of the text of a value that is not NULL.

@@ -41,6 +41,10 @@ fn try_plan(input: Planning, relation: &Relation, wanted: Wanted) -> Result<Path
         (!settings::AGGREGATE_PUSHDOWN.get(), Refusal::AggregatesOff),
         (!input.query().groupingSets.is_null(), Refusal::GroupingSets),
         (!relation.filter.local.is_empty(), Refusal::LocalFilter),
+        (
+            (0..relation.table.attributes.len()).any(|column| relation.size.is_often_undecided(column)),
+            Refusal::OftenUndecided,
+        ),
         (!input.rel().lateral_relids.is_null(), Refusal::NotAColumn),
     ];
     if let Some((_, refusal)) = obstacles.into_iter().find(|&(applies, _)| applies) {

@@ -37,15 +37,20 @@ impl Relation {
         let number = planning.rel().relid;
         let mut translator = Translator::new(&table, number, Vec::new());
         let filter = split_conditions(&mut translator, &planning.conditions());
-        let (mut top, mut refusals) = (None, Vec::new());
+        let (size, mut top, mut refusals) = (Size::estimate(planning, &table), None, Vec::new());
         if let Some(ordering) = limited_ordering(planning, Stage::Rows) {
-            let pushed = match filter.local.is_empty() {
-                true => push_top_n(&mut translator, &ordering, Ranked::Rows),
-                false => Err((None, Refusal::LocalFilter)),
+            let read =
+                ordering.keys.iter().take(1).map(|(key, _)| key).chain(&filter.pushed).flat_map(|node| node.vars());
+            let pushed = if !filter.local.is_empty() {
+                Err((None, Refusal::LocalFilter))
+            } else if read.filter_map(|var| translator.column(var)).any(|column| size.is_often_undecided(column)) {
+                Err((None, Refusal::OftenUndecided))
+            } else {
+                push_top_n(&mut translator, &ordering, Ranked::Rows)
             };
             top = pushed.map_err(|(culprit, refusal)| refusals.push((top::CLAUSE, culprit, refusal))).ok();
         }
-        let (arguments, size) = (translator.arguments, Size::estimate(planning, &table));
+        let arguments = translator.arguments;
         Self { table, number, filter, arguments, size, outputs: planning.outputs(), top, refusals }
     }
 

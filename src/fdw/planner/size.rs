@@ -26,6 +26,9 @@ const WORTH_SAMPLING: f64 = (1 << 20) as f64;
 const ENOUGH_PASSED: usize = 5;
 /// How far an estimate from ANALYZE's statistics may be from the sample's.
 const TOLERANCE: f64 = 1.5;
+/// With more rows undecided than this, PostgreSQL is the faster at grouping and ranking: it takes such a row at
+/// less cost than the engine takes it back, and in several processes.
+const MOST_UNDECIDED: f64 = 0.05;
 
 pub struct Size {
     /// `None` for a program, a pipe, a missing file, and a glob that is not worth listing.
@@ -106,6 +109,12 @@ impl Size {
 
     fn spread(&self, column: usize) -> Option<&Spread> {
         self.sample.as_ref()?.columns.iter().find(|(sampled, _)| *sampled == column).map(|(_, spread)| spread)
+    }
+
+    /// Whether the sample of a large table shows that PostgreSQL must convert many values of a column.
+    pub fn is_often_undecided(&self, column: usize) -> bool {
+        self.text_bytes >= WORTH_SAMPLING
+            && self.spread(column).is_some_and(|spread| spread.undecided_fraction() > MOST_UNDECIDED)
     }
 
     /// What the sample says of a column, unless ANALYZE has said more.

@@ -34,10 +34,9 @@ pub fn push_grouping(
     request: &GroupingRequest,
 ) -> Result<PushedGrouping, (Option<Node>, Refusal)> {
     let (table, aggregates) = (&translator.table.engine, find_aggregates(request)?);
-    // A type that only PostgreSQL converts sends it every row, and then it is the faster at all but counting.
-    let only_counts = request.keys.is_empty() && aggregates.iter().all(|&aggregate| plain_count(aggregate).is_some());
+    // A type that only PostgreSQL converts sends it every row, and then it is the faster.
     let has_slow_column = table.columns.iter().any(|column| column.datum_type().is_none());
-    if table.options.on_error != OnError::Stop && has_slow_column && !only_counts {
+    if table.options.on_error != OnError::Stop && has_slow_column {
         return Err((None, Refusal::UncheckedColumn));
     }
     let (mut spec, mut keys, mut exprs, mut args) =
@@ -55,12 +54,10 @@ pub fn push_grouping(
     }
     for &aggregate in &aggregates {
         let mut translate = || {
-            if let Some(counted) = plain_count(aggregate).flatten()
+            if let Some(counted) = plainly_counted(aggregate)
                 && let Kind::Var(var) = counted.kind()
-                && only_counts
-                && type_of(counted).is_err()
+                && let Some(column) = translator.column(var).filter(|&column| table.columns[column].builder.is_some())
             {
-                let column = translator.column(var).ok_or(Refusal::NotAColumn)?;
                 let call = Call { function: Function::Count, input: Type::Bool };
                 return Ok((call, Some(node::true_unless_null(counted)), Some(Expr::Opaque(column))));
             }
@@ -99,12 +96,12 @@ fn find_aggregates(request: &GroupingRequest) -> Result<Vec<Node>, (Option<Node>
     }
 }
 
-/// The argument of `count(x)`, or none for `count(*)`, if it is one of those with no other clause.
-fn plain_count(aggregate: Node) -> Option<Option<Node>> {
+/// The argument of `count(x)`, if it has no other clause.
+fn plainly_counted(aggregate: Node) -> Option<Node> {
     let Kind::Aggref(aggregate) = aggregate.kind() else { return None };
     let is_plain = aggregate.aggdistinct.is_null() && aggregate.aggorder.is_null() && aggregate.aggfilter.is_null();
     argument_of(aggregate)
-        .ok()
+        .ok()?
         .filter(|_| is_plain && types::built_in_function(aggregate.aggfnoid).as_deref() == Some("count"))
 }
 

@@ -57,7 +57,7 @@ class Queries:
     def __init__(self, rng, table, focus=()):
         """Most filters also test one of the columns that `focus` names."""
         self.rng = rng
-        self.only_counts_are_pushed = table.is_checked_by_postgresql
+        self.is_checked_by_postgresql = table.is_checked_by_postgresql
         self.make = make = Expressions(rng, table, prepared=rng.random() < 0.25)
         self.risk = rng.choices([None, "filter", "value"], [85, 4, 11])[0]
         if self.risk == "filter":
@@ -178,9 +178,7 @@ class Queries:
             terms = rng.sample(exact, rng.randint(0, min(len(exact), 2))) + positions
             tail = " ORDER BY " + ", ".join(n + self.direction() for n in terms)
             tail += self.limit() if not self.risk and rng.random() < 0.7 else ""
-        if self.only_counts_are_pushed:
-            counts = (re.match(r"count\((?!DISTINCT)", o.sql) and not o.clause for o in outputs)
-            pushes.append(all(counts) and "max" not in having)
+        pushes.append(not self.is_checked_by_postgresql)
         rest = f" {self.source}{group}{having}{tail}"
         sql = f"SELECT {listed(outputs)}{rest}"
         if not aggregates and rng.random() < 0.7:
