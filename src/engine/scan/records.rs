@@ -1,7 +1,7 @@
 //! Groups separators into records, and checks each one's field count, quoting, encoding and size.
 //!
-//! The window is taken in strips that fit the first-level cache. If every line end in a strip is where a record of
-//! the right width ends, all its records are rows. Any other strip is gone through a separator at a time.
+//! The window is taken in strips that fit the first-level cache. A strip of ordinary rows, with a few other records
+//! among them, is taken a row at a time. Any other is gone through a separator at a time.
 
 use memchr::memchr_iter;
 
@@ -16,6 +16,8 @@ use crate::text::Text;
 
 /// Little enough that its text and its separators stay in the first-level cache.
 const STRIP: usize = 16 << 10;
+/// With fewer rows between comments, blank lines and flaws, a strip is gone through a separator at a time.
+const ROWS_PER_ODD_RECORD: usize = 8;
 
 /// What makes a record a row.
 #[derive(Clone, Debug)]
@@ -148,7 +150,7 @@ impl Builder<'_> {
             forms: &mut index.forms,
             collector: Positions::new(&mut index.separators[self.stored..], strip.len(), self.has_short_fields),
         });
-        let unseen = self.stored;
+        let mut unseen = self.stored;
         self.stored += positions.count();
         self.has_short_fields = positions.count() * BLOCK > 12 * strip.len();
         self.searched = found.stray_text.unwrap_or(strip.end);
@@ -159,8 +161,11 @@ impl Builder<'_> {
         if self.stored > unseen {
             self.check_encoding();
         }
-        if found.record_ends > 0 && (found.comments || !self.take_regular_rows(found.record_ends)) {
-            self.take_records(unseen);
+        let comment_fits = found.comments && self.rules.fields == 1;
+        if found.record_ends > 0 && (comment_fits || !self.take_regular_rows(found.record_ends)) {
+            while let Some(next) = self.take_next_record(unseen) {
+                unseen = next;
+            }
         }
         if self.stored > self.first + self.rules.fields + 1 {
             self.drop_extra_separators();
@@ -187,44 +192,53 @@ impl Builder<'_> {
         self.checked = end;
     }
 
-    /// Takes `count` records, if each is an ordinary row.
+    /// Takes `count` records, if nearly all are ordinary rows. It looks only at the separator that should end each
+    /// row, and the count then proves that no line end was missed.
     fn take_regular_rows(&mut self, count: usize) -> bool {
-        let Builder { index, rules, window, .. } = self;
-        let (fields, rows_before) = (rules.fields, index.rows.len());
-        let may_be_too_long = self.searched - index.consumed > rules.max_record_size;
-        let end = self.first.saturating_add(count.saturating_mul(fields));
-        if end > self.stored || self.invalid_at.is_some() || may_be_too_long {
+        let (rules, index) = (self.rules, &*self.index);
+        if self.invalid_at.is_some() || self.searched - index.consumed > rules.max_record_size {
             return false;
         }
-        let first = Row { start: index.consumed as u32, first: self.first as u32, fields: fields as u32 };
+        let before = (self.first, self.dropped, self.records, index.consumed, index.short_rows);
+        let (rows_before, flawed_before, goal) = (index.rows.len(), index.flawed.len(), self.records + count as u64);
         let push_rows = if index.forms.returns { push_rows::<true> } else { push_rows::<false> };
-        let next =
-            push_rows(*window, &index.separators[self.first..end], rules.dialect.delimiter, first, &mut index.rows);
-        let is_bare = |row: &Row| index.bytes(*row).len() + 1 == fields;
-        let skips_bare = rules.empty_rows == EmptyRows::Skip && fields > 1;
-        let next = next.filter(|_| !(skips_bare && index.rows[rows_before..].iter().any(is_bare)));
-        match next {
-            Some(next) => {
-                (index.consumed, self.first) = (next.min(window.len()), end);
-                self.records += count as u64;
-            }
-            None => index.rows.truncate(rows_before),
-        }
-        next.is_some()
-    }
-
-    /// Stops before a record that is too long.
-    fn take_records(&mut self, unseen: usize) {
-        let (mut next, bytes) = (unseen, self.window.bytes());
-        let ends_record = |&end: &u32| bytes.get(end as usize).is_none_or(|&byte| is_line_end(byte));
-        while let Some(ahead) = self.index.separators[next..self.stored].iter().position(ends_record) {
-            next += ahead + 1;
-            if self.index.separators[next - 1] as usize > self.index.consumed + self.rules.max_record_size {
+        for _ in 0..=count / ROWS_PER_ODD_RECORD {
+            let Index { rows, separators, consumed, .. } = self.index;
+            let (model, known) =
+                (Row { start: *consumed as u32, first: self.first as u32, fields: rules.fields as u32 }, rows.len());
+            let next =
+                push_rows(self.window, &separators[self.first..self.stored], rules.dialect.delimiter, model, rows);
+            *consumed = next.min(self.window.len());
+            self.first += (rows.len() - known) * rules.fields;
+            self.records += (rows.len() - known) as u64;
+            if self.records == goal || self.take_next_record(self.first).is_none() {
                 break;
             }
-            self.take_record(next);
-            self.records += 1;
         }
+        let index = &mut *self.index;
+        let is_bare = |row: &Row| index.bytes(*row).len() + 1 == rules.fields;
+        let skips_bare = rules.empty_rows == EmptyRows::Skip && rules.fields > 1;
+        if self.records == goal && !(skips_bare && index.rows[rows_before..].iter().any(is_bare)) {
+            return true;
+        }
+        (self.first, self.dropped, self.records, index.consumed, index.short_rows) = before;
+        index.rows.truncate(rows_before);
+        index.flawed.truncate(flawed_before);
+        false
+    }
+
+    /// Takes the record that ends at the first line end from separator `unseen` on, unless it is too long.
+    /// Returns the separator after it.
+    #[inline]
+    fn take_next_record(&mut self, unseen: usize) -> Option<usize> {
+        let bytes = self.window.bytes();
+        let ends_record = |&end: &u32| bytes.get(end as usize).is_none_or(|&byte| is_line_end(byte));
+        let last = unseen + self.index.separators[unseen..self.stored].iter().position(ends_record)?;
+        (self.index.separators[last] as usize <= self.index.consumed + self.rules.max_record_size).then(|| {
+            self.take_record(last + 1);
+            self.records += 1;
+            last + 1
+        })
     }
 
     fn take_unterminated_record(&mut self) {
@@ -314,24 +328,21 @@ impl Builder<'_> {
     }
 }
 
-/// Makes a row of each `model.fields` of `ends`, the first of them `model`. Returns where the text after them
-/// starts, unless one ends at a delimiter.
-fn push_rows<const RETURNS: bool>(
-    window: Text,
-    ends: &[u32],
-    delimiter: u8,
-    model: Row,
-    rows: &mut Vec<Row>,
-) -> Option<usize> {
-    let (Row { mut start, mut first, fields }, known, mut is_regular) = (model, rows.len(), true);
-    rows.resize(known + ends.len() / fields as usize, Row { start: 0, first: 0, fields: 0 });
-    for (row, ends) in rows[known..].iter_mut().zip(ends.chunks_exact(fields as usize)) {
+/// Makes a row of each `model.fields` of `ends`, the first of them `model`, until one would end at a delimiter.
+/// Returns where the text after the rows starts.
+fn push_rows<const RETURNS: bool>(window: Text, ends: &[u32], delimiter: u8, model: Row, rows: &mut Vec<Row>) -> usize {
+    let (Row { mut start, mut first, fields }, mut count) = (model, rows.len());
+    rows.reserve(ends.len() / fields as usize);
+    for (row, ends) in rows.spare_capacity_mut().iter_mut().zip(ends.chunks_exact(fields as usize)) {
         let end = ends[fields as usize - 1];
         let line_end = window.slice(end as usize..usize::MAX).window::<2>();
-        is_regular &= line_end[0] != delimiter;
-        *row = Row { start, first, fields };
-        start = end + 1 + u32::from(RETURNS && line_end == b"\r\n");
-        first += fields;
+        if line_end[0] == delimiter {
+            break;
+        }
+        row.write(Row { start, first, fields });
+        (start, first, count) = (end + 1 + u32::from(RETURNS && line_end == b"\r\n"), first + fields, count + 1);
     }
-    is_regular.then_some(start as usize)
+    // SAFETY: the loop has written each row that it counted.
+    unsafe { rows.set_len(count) };
+    start as usize
 }

@@ -69,7 +69,7 @@ impl<'a> Kernel for Unwrapping<'a, '_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, _: S) -> Self::Output {
-        if self.forms.padded_quotes || self.rules.trims_start {
+        if self.forms.padded_quotes || self.rules.trims_start && !self.trim_few() {
             self.trim();
         }
         let quoted = self.dialect.quote.filter(|_| self.forms.quotes).and_then(
@@ -110,6 +110,28 @@ fn fill<'a, T>(arena: &'a Bump, spans: &[Span], value_of: impl Fn(Span) -> T) ->
 }
 
 impl<'a> Unwrapping<'a, '_> {
+    /// Takes up to four spaces from each end that is to be trimmed. Returns whether that was surely all.
+    #[inline(always)]
+    fn trim_few(&mut self) -> bool {
+        let text = self.text;
+        let word_at = |at: usize| *text.slice(at..usize::MAX).window();
+        let words =
+            fill(self.arena, self.spans, |span| [span.range().start, span.range().end.wrapping_sub(4)].map(word_at));
+        let spaces = |word: u32| {
+            [0xff, 0xffff, 0xff_ffff, !0].iter().map(|mask| u32::from((word ^ 0x2020_2020) & mask == 0)).sum::<u32>()
+        };
+        let (most_at_end, mut is_all) = (if self.rules.trims_end { 4 } else { 0 }, true);
+        for (span, &[start, end]) in self.spans.iter_mut().zip(&*words) {
+            // No word ends within the text's first bytes.
+            let (has_end, first) = (span.range().end >= 4, spaces(u32::from_le_bytes(start)).min(span.len()));
+            let last =
+                spaces(u32::from_be_bytes(end)).min(span.len() - first).min(if has_end { most_at_end } else { 0 });
+            is_all &= has_end & (first < 4) & (last < 4);
+            *span = span.narrowed(first, last);
+        }
+        is_all
+    }
+
     #[inline(never)]
     fn trim(&mut self) {
         let Self { text, rules, forms, dialect, .. } = *self;
