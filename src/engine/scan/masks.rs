@@ -17,9 +17,9 @@ use crate::cache::prefetch;
 use crate::text::Text;
 
 /// Few enough blocks that memory stays busy with prefetches while their masks are worked on.
-const GROUP: usize = 32;
+pub const GROUP: usize = 32;
 /// How far ahead to ask for bytes, as the hardware's own prefetch stops at the end of each page.
-const PREFETCH_DISTANCE: usize = 4096;
+const PREFETCH_DISTANCE: usize = 8192;
 
 /// What one block must know of the one before. Of each mask, only the last bit matters.
 #[derive(Clone, Copy)]
@@ -69,7 +69,6 @@ pub struct Search<'a, C> {
     pub dialect: &'a Dialect,
     pub carry: &'a mut Carry,
     pub forms: &'a mut Forms,
-    /// Made for the whole strip.
     pub collector: C,
 }
 
@@ -123,17 +122,17 @@ impl<C: Collector> Kernel for Search<'_, C> {
                 found.comments |= walked.commented;
                 found.stray_text = walked.stray_text;
             }
-            for block in 0..blocks.len() {
-                prefetch(blocks.as_flattened(), PREFETCH_DISTANCE + (GROUP + 1 + block) * BLOCK / 2);
-                let (line_ends, outside) = (group.line_ends[block], !group.inside[block]);
-                let separators = (group.delimiters[block + 1] | line_ends) & outside;
-                // SAFETY: each block of the strip gets here once.
-                unsafe { collector.push(simd, separators, line_ends & outside, (base + block * BLOCK) as u32) };
-            }
-            for (line_ends, inside) in group.line_ends.iter().zip(&group.inside) {
-                found.record_ends += (line_ends & !inside).count_ones() as usize;
+            let (mut separators, mut record_ends) = ([0; GROUP], [0; GROUP]);
+            for block in 0..GROUP {
+                let (line_ends, inside) = (group.line_ends[block], group.inside[block]);
+                separators[block] = (group.delimiters[block + 1] | line_ends) & !inside;
+                record_ends[block] = line_ends & !inside;
+                found.record_ends += record_ends[block].count_ones() as usize;
                 found.quoted_line_ends += (line_ends & inside).count_ones() as usize;
             }
+            collector.push(simd, &separators, record_ends, base as u32, |block| {
+                prefetch(blocks.as_flattened(), PREFETCH_DISTANCE + (GROUP + block) * BLOCK / 2)
+            });
             if found.stray_text.is_some() {
                 break;
             }
@@ -156,8 +155,8 @@ impl Group {
         forms: &mut Forms,
     ) -> S::Block {
         let (delimiter, quote) = (dialect.delimiter, dialect.quote.unwrap_or(0));
-        for (bytes, nth) in blocks.iter().zip(1..=GROUP) {
-            prefetch(blocks.as_flattened(), PREFETCH_DISTANCE + nth * BLOCK / 2);
+        for (nth, bytes) in (1..).zip(&blocks[..blocks.len().min(GROUP)]) {
+            prefetch(blocks.as_flattened(), PREFETCH_DISTANCE + (nth - 1) * BLOCK / 2);
             let block = simd.load(bytes);
             (self.quotes[nth], self.delimiters[nth]) = (simd.equal(block, quote), simd.equal(block, delimiter));
             (self.returns[nth], self.feeds[nth]) = (simd.equal(block, b'\r'), simd.equal(block, b'\n'));

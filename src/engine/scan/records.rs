@@ -5,7 +5,7 @@
 
 use memchr::memchr_iter;
 
-use super::collect::Positions;
+use super::collect::{Positions, SPARE_POSITIONS};
 use super::dialect::{Dialect, after_line_end, count_lines, find_line_end, is_line_end};
 use super::index::{Flaw, Flawed, Index, QuoteFault, Row};
 use super::masks::{Carry, Search};
@@ -59,7 +59,7 @@ impl Index {
             window,
             rules,
             carry: Carry::RECORD_START,
-            has_short_fields: false,
+            separators_per_block: 8,
             searched: 0,
             first: 0,
             stored: 0,
@@ -78,8 +78,8 @@ struct Builder<'a> {
     window: Text<'a>,
     rules: &'a Rules,
     carry: Carry,
-    /// Whether the last strip was thick with separators.
-    has_short_fields: bool,
+    /// In the last strip.
+    separators_per_block: usize,
     /// How far separators have been sought.
     searched: usize,
     /// The separators of the record that starts at `index.consumed` are `first..stored`.
@@ -139,8 +139,8 @@ impl Builder<'_> {
     fn take_strip(&mut self) -> Option<usize> {
         let strip = self.searched..(self.searched + STRIP).min(self.window.len());
         let index = &mut *self.index;
-        if index.separators.len() < self.stored + strip.len() + BLOCK {
-            index.separators.resize(self.stored + strip.len() + BLOCK, 0);
+        if index.separators.len() < self.stored + strip.len() + SPARE_POSITIONS {
+            index.separators.resize(self.stored + strip.len() + SPARE_POSITIONS, 0);
         }
         let (found, positions) = self.rules.instructions.run(Search {
             text: self.window,
@@ -148,11 +148,11 @@ impl Builder<'_> {
             dialect: &self.rules.dialect,
             carry: &mut self.carry,
             forms: &mut index.forms,
-            collector: Positions::new(&mut index.separators[self.stored..], strip.len(), self.has_short_fields),
+            collector: Positions::new(&mut index.separators[self.stored..], self.separators_per_block),
         });
         let mut unseen = self.stored;
         self.stored += positions.count();
-        self.has_short_fields = positions.count() * BLOCK > 12 * strip.len();
+        self.separators_per_block = positions.count() * BLOCK / strip.len().max(1);
         self.searched = found.stray_text.unwrap_or(strip.end);
         index.lines += (found.record_ends + found.quoted_line_ends) as u64;
         if found.unusual {

@@ -27,20 +27,20 @@ pub trait Simd: Copy {
     /// Whether any byte of what `least` gave is NUL or outside ASCII.
     fn has_nul_or_high(self, least: Self::Block) -> bool;
 
-    /// For each bit of `some`, all of which are in `all`, sets the bit that is its rank among those.
-    #[inline(always)]
-    fn ranks(self, mut some: u64, all: u64) -> u64 {
-        let mut ranks = 0;
-        while some != 0 {
-            ranks |= 1 << (all & !some & (some - 1)).count_ones();
-            some &= some - 1;
-        }
-        ranks
-    }
-
     /// Writes `base` plus the position of each set bit, and says how many. The rest of `out` is scribbled on.
+    /// `usual` is how many bits a mask has on average, by which branches are kept predictable.
     #[inline(always)]
-    fn positions(self, mask: u64, base: u32, _often_many: bool, out: &mut [u32; BLOCK]) -> usize {
+    fn positions(self, mask: u64, base: u32, usual: usize, out: &mut [u32; BLOCK]) -> usize {
+        const FEW: usize = 6;
+        if usual < FEW / 2 && mask.count_ones() as usize <= FEW {
+            let mut rest = mask;
+            for slot in &mut out[..FEW] {
+                // Without the fence, the compiler makes slow vector code of this.
+                (*slot, rest) = (base + rest.trailing_zeros(), rest & rest.wrapping_sub(1));
+                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+            }
+            return mask.count_ones() as usize;
+        }
         let mut count = 0;
         for (nth, byte) in (0..).zip(mask.to_le_bytes()) {
             let (bits, set) = (&BITS_OF_BYTE.positions[usize::from(byte)], BITS_OF_BYTE.counts[usize::from(byte)]);

@@ -19,7 +19,7 @@ pub fn available() -> impl Iterator<Item = Available> {
     let avx2 = detected!("avx2", "bmi1", "bmi2", "fma", "lzcnt", "popcnt").then_some(Avx2(()));
     let avx512 = avx2
         .filter(|_| detected!("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vbmi2", "avx512vpopcntdq"))
-        .map(Avx512);
+        .map(|_| Avx512(()));
     [avx512.map(Available::Avx512), avx2.map(Available::Avx2), Some(Available::Sse2(Sse2))].into_iter().flatten()
 }
 
@@ -55,7 +55,7 @@ impl Available {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Avx512(Avx2);
+pub struct Avx512(());
 
 impl Simd for Avx512 {
     type Block = __m512i;
@@ -85,12 +85,7 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn ranks(self, some: u64, all: u64) -> u64 {
-        self.0.ranks(some, all)
-    }
-
-    #[inline(always)]
-    fn positions(self, mask: u64, base: u32, often_many: bool, out: &mut [u32; BLOCK]) -> usize {
+    fn positions(self, mask: u64, base: u32, usual: usize, out: &mut [u32; BLOCK]) -> usize {
         let count = mask.count_ones() as usize;
         let indexes = self.load(&std::array::from_fn(|index| index as u8));
         // SAFETY: `self` proves the features, and the four stores are the four quarters of `out`.
@@ -104,7 +99,7 @@ impl Simd for Avx512 {
             }
             store_quarters!(0);
             // With about 16 to a block, the count alone would make an unpredictable branch.
-            if count > if often_many { 0 } else { 16 } {
+            if count > if usual >= 12 { 0 } else { 16 } {
                 store_quarters!(1);
                 if count > 32 {
                     store_quarters!(2, 3);
@@ -147,12 +142,6 @@ impl Simd for Avx2 {
     fn has_nul_or_high(self, [least, _]: Self::Block) -> bool {
         // SAFETY: `self` proves the features.
         unsafe { _mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(1), least)) != 0 }
-    }
-
-    #[inline(always)]
-    fn ranks(self, some: u64, all: u64) -> u64 {
-        // SAFETY: `self` proves the features.
-        unsafe { _pext_u64(some, all) }
     }
 }
 
