@@ -93,3 +93,49 @@ def test_other_files_are_scanned_each_time(db, last, pack, options):
     db.table("k int", pack(text.encode()), **options)
     sql = "SELECT (SELECT count(*) FROM t WHERE k = n) FROM generate_series(1, 30) n"
     assert db.column(sql) == ["1"] * 29 + ["2"]
+
+
+# As a condition, it runs for each row of `a` that reaches it.
+COSTLY = "a.x >= (SELECT avg(b.x) FROM {inner} b WHERE b.id = a.id / 2)"
+
+
+@pytest.mark.parametrize(
+    ("source", "is_probed"),
+    [
+        ("o JOIN @ a ON a.k = o.n WHERE {costly}", True),
+        (
+            "o JOIN @ a ON a.k = o.n::bigint + 1 AND a.id > o.n * 50 WHERE a.s > '1' AND {costly}",
+            True,
+        ),
+        ("o JOIN @ a ON a.c = o.n::char(6) AND a.x < 1500 WHERE {costly}", True),
+        ("o LEFT JOIN @ a ON a.k = o.n AND {costly}", True),
+        (
+            "o JOIN o p ON p.n = o.n + 7 LEFT JOIN @ a ON a.k = p.n AND a.id > o.n AND {costly}",
+            True,
+        ),
+        ("@ a WHERE a.k IN (SELECT n FROM o) AND {costly}", True),
+        ("@ a LEFT JOIN o ON a.k = o.n WHERE {costly}", False),
+        ("o JOIN @ a ON a.k + o.n = 70 WHERE {costly}", False),
+        ("o JOIN @ a ON a.k = o.n WHERE a.x > 5", False),
+    ],
+)
+def test_a_join_spares_the_subquery_of_rows_that_it_drops(db, source, is_probed):
+    twins.load_query(db, COLUMNS, ROWS)
+    db.run(f"CREATE TABLE o AS SELECT n FROM {OUTER}; CREATE INDEX ON r (id); ANALYZE o, r")
+    sql = f"SELECT count(*), sum(a.id) FROM {source.format(costly=COSTLY.format(inner='r'))}"
+    ((count, _),) = twins.same(db, sql)
+    assert int(count) > 0
+    scan = db.explain(sql.replace("@", "f"), "ANALYZE").scan
+    assert (scan["Actual Loops"] > 9) == is_probed
+    assert scan["Bytes Read"] < 6 * bytes_read(db, "SELECT sum(id) FROM f")
+
+
+def test_a_probe_finds_keys_that_only_postgresql_can_read(db):
+    twins.load_query(
+        db, "id int, x numeric", "SELECT id, 1e40 + id AS x FROM generate_series(1, 9999) id"
+    )
+    db.run("CREATE TABLE o AS SELECT 1e40 + n AS n FROM generate_series(1, 9) n; ANALYZE o")
+    db.run("CREATE INDEX ON r (id); ANALYZE r")
+    sql = f"SELECT a.id FROM o JOIN @ a ON a.x = o.n WHERE {COSTLY.format(inner='r')}"
+    assert len(twins.same(db, sql)) == 8
+    assert db.explain(sql.replace("@", "f"), "ANALYZE").scan["Actual Loops"] == 9

@@ -173,7 +173,8 @@ def test_groups_are_pushed_even_if_they_must_be_sorted(db, sql):
 
 @pytest.mark.parametrize(("one_in", "sign"), [(2, "-"), (1000, "")])
 def test_postgresql_takes_over_if_it_must_convert_many_values(db, one_in, sign):
-    rows = f"SELECT id, CASE id % {one_in} WHEN 0 THEN 1e45 ELSE id END FROM generate_series(1, 1e5) id"
+    wide = f"CASE id % {one_in} WHEN 0 THEN 1e45 ELSE id END"
+    rows = f"SELECT id, {wide} AS x FROM generate_series(1, 2e5) id"
     twins.load_query(db, "id int, x numeric", rows)
     twins.check(db, "SELECT sum(x) FROM @", f"{sign}aggregate")
     twins.check(db, "SELECT x FROM @ ORDER BY x DESC LIMIT 2", f"{sign}top")

@@ -12,6 +12,16 @@ pub struct Planning {
     pub rel: *mut pg_sys::RelOptInfo,
 }
 
+/// How a nested loop could scan a relation for each row of another.
+pub struct Join {
+    pub outer: u32,
+    pub outer_rows: f64,
+    pub outer_set: pg_sys::Relids,
+    pub conditions: Vec<Node>,
+    /// Those that one scan returns.
+    pub rows: f64,
+}
+
 impl Planning {
     /// # Safety
     /// Both must be the planner's, and the result must not outlive the callback.
@@ -66,6 +76,25 @@ impl Planning {
     /// The conditions that read no column, which an upper path would otherwise lose.
     pub fn gating_conditions(&self) -> Vec<Node> {
         self.restrictions().into_iter().filter(|info| info.pseudoconstant).map(|info| Node::of(info.clause)).collect()
+    }
+
+    /// With each other base relation, if this is one that refers to none.
+    pub fn joins(&self) -> Vec<Join> {
+        let (own, info) = (self.rel(), self.info());
+        let is_base = |rel: &pg_sys::RelOptInfo| {
+            rel.reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL && rel.lateral_relids.is_null()
+        };
+        let join = |number: usize| {
+            // SAFETY: an entry is null or a relation, and the two are different base relations.
+            let (outer, scan) = unsafe {
+                let outer = (*info.simple_rel_array.add(number)).as_ref();
+                let outer = outer.filter(|outer| is_base(own) && is_base(outer) && outer.relid != own.relid)?;
+                (outer, &*pg_sys::get_baserel_parampathinfo(self.root, self.rel, outer.relids))
+            };
+            let (conditions, outer_rows) = (clauses(scan.ppi_clauses), outer.rows.max(1.0));
+            Some(Join { outer: outer.relid, outer_rows, outer_set: outer.relids, conditions, rows: scan.ppi_rows })
+        };
+        (1..info.simple_rel_array_size as usize).filter_map(join).collect()
     }
 
     /// What the rest of the query needs from the relation.
@@ -161,7 +190,12 @@ impl Planning {
     }
 }
 
-pub fn restrictions(list: *mut pg_sys::List) -> Vec<&'static pg_sys::RestrictInfo> {
+/// The expressions of a list of restrictions, less those that are left to a node above the scan.
+pub fn clauses(list: *mut pg_sys::List) -> Vec<Node> {
+    restrictions(list).into_iter().filter(|info| !info.pseudoconstant).map(|info| Node::of(info.clause)).collect()
+}
+
+fn restrictions(list: *mut pg_sys::List) -> Vec<&'static pg_sys::RestrictInfo> {
     items(list)
         .into_iter()
         .filter_map(|node| if let Kind::RestrictInfo(info) = node.kind() { Some(info) } else { None })

@@ -32,14 +32,13 @@ macro_rules! foreign_path {
     }};
 }
 
+/// `outer` are the relations whose rows the scan needs.
+///
 /// # Safety
 /// The pointers must be the planner's, for a base relation.
-pub unsafe fn scan_path(root: *mut pg_sys::PlannerInfo, parts: PathParts) -> *mut pg_sys::Path {
+pub unsafe fn scan_path(root: *mut pg_sys::PlannerInfo, parts: PathParts, outer: pg_sys::Relids) -> *mut pg_sys::Path {
     // SAFETY: the caller's promise.
-    unsafe {
-        let required_outer = (*parts.rel).lateral_relids;
-        foreign_path!(create_foreignscan_path, root, parts, required_outer)
-    }
+    unsafe { foreign_path!(create_foreignscan_path, root, parts, outer) }
 }
 
 /// # Safety

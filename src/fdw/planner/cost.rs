@@ -3,8 +3,9 @@
 use pgrx::pg_sys;
 
 use super::relation::Relation;
-use crate::pg::planning::Planning;
+use crate::pg::planning::{Join, Planning};
 use crate::pg::statistics;
+use crate::pg::version::PathParts;
 use crate::settings;
 
 /// Below the fuzz that `add_path` allows between costs.
@@ -18,6 +19,10 @@ const COST_PER_VALUE: f64 = 0.1;
 const COST_PER_SLOW_VALUE: f64 = 6.0;
 const COST_PER_RETURNED_ROW: f64 = 0.5;
 const COST_PER_LOOKED_UP_ROW: f64 = 60.0;
+/// Conditions that cost this much for each row are worth sparing by look-ups.
+const COSTLY_CONDITIONS: f64 = 100.0;
+/// Those that come before the first look-up.
+const SCANS_FOR_LOOKUPS: f64 = 3.0;
 /// Threads scan while the backend works on earlier rows, which a sum of costs does not show. So a scan that
 /// processes share is charged this much more, and wins only if there is much work above it.
 const PROCESS_HANDICAP: f64 = 1.6;
@@ -40,6 +45,20 @@ pub struct Costs {
     pub rows: f64,
     pub startup: f64,
     pub total: f64,
+}
+
+impl Costs {
+    pub fn into_parts(self, planning: Planning) -> PathParts {
+        let (target, private) = (std::ptr::null_mut(), std::ptr::null_mut());
+        PathParts {
+            rel: planning.rel,
+            target,
+            rows: self.rows,
+            startup_cost: self.startup,
+            total_cost: self.total,
+            private,
+        }
+    }
 }
 
 fn tuple_cost() -> f64 {
@@ -69,7 +88,7 @@ fn of_scanning_alone(planning: Planning, relation: &Relation, values_per_row: us
 
 /// Of a scan that returns rows.
 pub fn of_rows(planning: Planning, relation: &Relation, crew: Crew) -> Costs {
-    let local: Vec<_> = relation.filter.local.iter().map(|&(condition, _)| condition).collect();
+    let local = relation.filter.local_conditions();
     let needed = relation.needed_columns(&local).into_iter().map(|column| &relation.table.engine.columns[column]);
     let slow_values = needed.filter(|column| column.datum_type().is_none()).count() as f64;
     let per_row = tuple_cost() * (COST_PER_RETURNED_ROW + slow_values * COST_PER_SLOW_VALUE);
@@ -90,6 +109,21 @@ pub fn of_rows(planning: Planning, relation: &Relation, crew: Crew) -> Costs {
         startup: preparing + tuple_cost() * COST_OF_OPENING,
         total: preparing + scanning + returning / processes,
     }
+}
+
+pub fn has_costly_conditions(planning: Planning, relation: &Relation) -> bool {
+    planning.cost_of(&relation.filter.local_conditions()).per_tuple >= tuple_cost() * COSTLY_CONDITIONS
+}
+
+/// Of one scan for one outer row. `None` if the loop, should it have to read the file each time, would cost more
+/// than one scan of all the rows.
+pub fn of_probe(planning: Planning, relation: &Relation, join: &Join) -> Option<Costs> {
+    let (whole, part) = (of_rows(planning, relation, Crew::Threads), join.rows / relation.size.rows);
+    let scanning = of_scanning(relation, 1, threads(relation));
+    let finding = tuple_cost() * relation.size.returned * part * COST_PER_LOOKED_UP_ROW
+        + scanning * SCANS_FOR_LOOKUPS / join.outer_rows;
+    let total = whole.startup + finding.min(scanning) + whole.total * part;
+    (scanning * join.outer_rows < whole.total).then_some(Costs { rows: join.rows, startup: whole.startup, total })
 }
 
 /// The cost of the first group, and of all.

@@ -3,6 +3,7 @@
 mod cost;
 mod grouping;
 pub mod hooks;
+mod probe;
 mod relation;
 mod size;
 mod top;
@@ -17,7 +18,7 @@ use self::grouping::Wanted;
 use self::relation::Relation;
 use self::top::Stage;
 use crate::pg::node::{Kind, Node, items, list};
-use crate::pg::planning::{Planning, restrictions};
+use crate::pg::planning::{Planning, clauses};
 use crate::pg::version::{self, PathParts};
 use crate::pg::{guard, owned_by_context};
 use crate::pushdown::Refusal;
@@ -69,10 +70,11 @@ pub unsafe extern "C-unwind" fn get_paths(root: *mut PlannerInfo, rel: *mut RelO
         guard(|| {
             let (planning, relation) = (Planning::new(root, rel), &*relation(rel).expect("sized before"));
             let path = |crew| {
-                let cost::Costs { rows, startup: startup_cost, total: total_cost } =
-                    cost::of_rows(planning, relation, crew);
-                let (target, private) = (null_mut(), null_mut());
-                version::scan_path(root, PathParts { rel, target, rows, startup_cost, total_cost, private })
+                version::scan_path(
+                    root,
+                    cost::of_rows(planning, relation, crew).into_parts(planning),
+                    (*rel).lateral_relids,
+                )
             };
             let threaded = path(Crew::Threads);
             if (*threaded).parallel_safe && cost::threads(relation) > 1.0 {
@@ -80,6 +82,11 @@ pub unsafe extern "C-unwind" fn get_paths(root: *mut PlannerInfo, rel: *mut RelO
                 pg_sys::add_path(rel, path(Crew::EachProcess));
             }
             pg_sys::add_path(rel, threaded);
+            for (join, parts) in probe::paths(planning, relation) {
+                let probe = version::scan_path(root, parts, join.outer_set);
+                (*probe).parallel_safe = false;
+                pg_sys::add_path(rel, probe);
+            }
             let workers = if relation.may_be_shared(planning) { cost::workers(planning, relation) } else { 0 };
             if workers > 0 {
                 let shared = path(Crew::Workers(workers));
@@ -166,13 +173,20 @@ pub unsafe extern "C-unwind" fn get_plan(
                     outer,
                 ));
             };
-            let all = restrictions(conditions)
-                .into_iter()
-                .filter(|info| !info.pseudoconstant)
-                .map(|info| Node::of(info.clause));
             let (pushed, local): (Vec<_>, Vec<_>) =
-                all.partition(|condition| relation.filter.pushed.contains(condition));
-            let (plan, arguments) = relation.plan_rows(&local);
+                clauses(conditions).into_iter().partition(|condition| relation.filter.pushed.contains(condition));
+            let join = (*path).path.param_info.as_ref().filter(|_| (*rel).lateral_relids.is_null());
+            let (keys, arguments) = match join {
+                Some(join) => probe::keys(
+                    relation,
+                    pg_sys::bms_singleton_member(join.ppi_req_outer) as u32,
+                    &clauses(join.ppi_clauses),
+                ),
+                None => (Vec::new(), relation.arguments.clone()),
+            };
+            let (mut plan, arguments) = relation.plan_rows(&local, &arguments);
+            // PostgreSQL tries them again, as they are among the local conditions.
+            plan.query.filter.splice(0..0, keys);
             let (local, rechecked) = (list(local), list(pushed));
             Ok(pg_sys::make_foreignscan(
                 targets,

@@ -70,9 +70,18 @@ impl Relation {
         let varying: Vec<_> = self.arguments.iter().map(|(node, _)| node.varies_between_scans()).collect();
         planning.info().query_level > 1
             && !Conditions::new(&self.filter.exprs, &varying).keys.is_empty()
-            && self.size.extent.is_some()
+            && self.allows_lookups()
+    }
+
+    fn allows_lookups(&self) -> bool {
+        self.size.extent.is_some()
             && self.size.streamed_bytes == 0.0
             && self.size.tuples * LOOKUP_BYTES_PER_ROW as f64 <= settings::memory_limit() as f64
+    }
+
+    /// Whether a join may repeat the scan. Each pass would report the rows that `on_error` passes over.
+    pub fn may_be_probed(&self) -> bool {
+        self.allows_lookups() && self.table.options().on_error == OnError::Stop
     }
 
     /// Whether processes can share the scan, and might gain by it.
@@ -108,9 +117,9 @@ impl Relation {
         (0..is_needed.len()).filter(|&column| is_needed[column]).collect()
     }
 
-    pub fn plan_rows(&self, local: &[Node]) -> (Plan, Vec<Node>) {
+    pub fn plan_rows(&self, local: &[Node], arguments: &[(Node, Role)]) -> (Plan, Vec<Node>) {
         let (columns, (top, keys)) = (self.needed_columns(local), self.top.clone().unzip());
-        let (mut plan, arguments) = self.plan(&self.filter, Sink::Rows { columns, top }, &self.arguments);
+        let (mut plan, arguments) = self.plan(&self.filter, Sink::Rows { columns, top }, arguments);
         plan.sort_keys = plan.add_all(keys.unwrap_or_default());
         self.filter.local.iter().for_each(|&(condition, refusal)| plan.refuse("a condition", Some(condition), refusal));
         self.refusals.iter().for_each(|&(clause, culprit, refusal)| plan.refuse(clause, culprit, refusal));

@@ -82,7 +82,7 @@ impl Size {
 
     /// The values for `returned` and `rows`. PostgreSQL must by now be able to ask for the columns' statistics.
     pub fn narrowed(&self, planning: Planning, filter: &Filter) -> (f64, f64) {
-        let local: Vec<_> = filter.local.iter().map(|&(condition, _)| condition).collect();
+        let local = filter.local_conditions();
         let untried = |conditions: &[Node]| {
             let untried: Vec<_> = conditions.iter().copied().filter(|node| !self.tried.contains(node)).collect();
             planning.selectivity(&untried)

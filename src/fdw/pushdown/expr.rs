@@ -20,6 +20,8 @@ pub type Translated<T = Expr> = Result<T, Refusal>;
 pub struct Translator<'a> {
     pub table: &'a ForeignTable,
     relation: u32,
+    /// The relation whose current row a nested loop passes in.
+    pub outer_relation: Option<u32>,
     /// What PostgreSQL evaluates once for each scan.
     pub arguments: Vec<(Node, Role)>,
     /// The `x` of the `CASE x WHEN` whose condition is being translated.
@@ -36,7 +38,16 @@ pub fn type_of(node: Node) -> Translated<Type> {
 
 impl<'a> Translator<'a> {
     pub fn new(table: &'a ForeignTable, relation: u32, arguments: Vec<(Node, Role)>) -> Self {
-        Self { table, relation, arguments, case_subject: None, is_conditional: false, depth: 0, nodes: 0 }
+        Self {
+            table,
+            relation,
+            outer_relation: None,
+            arguments,
+            case_subject: None,
+            is_conditional: false,
+            depth: 0,
+            nodes: 0,
+        }
     }
 
     /// Translates a whole expression. A refused one leaves no arguments behind.
@@ -82,7 +93,8 @@ impl<'a> Translator<'a> {
     /// Has PostgreSQL evaluate `node`, if it is the same for every row.
     pub fn argument(&mut self, node: Node, role: Role) -> Translated<usize> {
         let reads_subject = self.case_subject.is_some() && node.contains(&[NodeTag::T_CaseTestExpr]);
-        if reads_subject || node.contains(&[NodeTag::T_Var, NodeTag::T_Aggref]) {
+        let reads_row = node.vars().iter().any(|var| Some(var.varno as u32) != self.outer_relation);
+        if reads_subject || reads_row || node.contains(&[NodeTag::T_Aggref]) {
             return Err(Refusal::VaryingOperand);
         }
         // Arguments are evaluated before any row is read, and only a clean failure can be put off.

@@ -18,6 +18,10 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn local_conditions(&self) -> Vec<Node> {
+        self.local.iter().map(|&(condition, _)| condition).collect()
+    }
+
     /// Local conditions by which the scan drops rows too. It lets through any row that it is unsure of.
     pub fn rechecked(&self) -> impl Iterator<Item = Node> {
         self.local.iter().filter(|(_, refusal)| *refusal == Refusal::Rechecked).map(|&(condition, _)| condition)
@@ -64,7 +68,7 @@ pub fn split_conditions(translator: &mut Translator, conditions: &[(Node, bool)]
 }
 
 /// Whether it raises an error for some rows and not for others.
-fn may_raise(expr: &Expr) -> bool {
+pub fn may_raise(expr: &Expr) -> bool {
     expr.any(|part| matches!(part, Expr::Call(..)) && part.can_fail() && !part.columns().is_empty())
 }
 

@@ -9,7 +9,7 @@ mod top;
 
 pub use aggregate::{GroupingRequest, push_grouping};
 pub use expr::Translator;
-pub use filter::{Filter, split_conditions};
+pub use filter::{Filter, may_raise, split_conditions};
 use serde::{Deserialize, Serialize};
 pub use top::{Ordering, Ranked, push_top_n};
 
