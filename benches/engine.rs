@@ -109,7 +109,7 @@ fn filter(criterion: &mut Criterion) {
     let reader = |(field, ty)| {
         let options = ColumnOptions::default();
         let column =
-            Column { name: String::new(), base_type: Some(ty), is_domain: false, labels: None, options, zone: None };
+            Column { name: String::new(), base_type: Some(ty), is_domain: false, builder: None, options, zone: None };
         Some(ColumnReader::new(&column, Origin::Field(field), &layout, false))
     };
     let readers: Vec<_> = COLUMNS.into_iter().enumerate().map(reader).collect();
