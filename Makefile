@@ -8,7 +8,7 @@ export CSV PYTEST_ARGS BENCH_ARGS
 MAKEOVERRIDES =
 
 .NOTPARALLEL:
-.PHONY: help demo install test test-engine test-pgrx test-server lint bench bench-engine bench-sql \
+.PHONY: help demo all install test test-engine test-pgrx test-server lint bench bench-engine bench-sql \
 	fuzz deb dist setup
 
 help: ## this list
@@ -16,6 +16,9 @@ help: ## this list
 
 demo: ## try csvfdw in a throwaway server; CSV=path-or-glob opens your own files
 	@scripts/demo
+
+all: ## a release build for the server that PG_CONFIG names
+	@scripts/install --build-only
 
 install: ## install a release build into the server that PG_CONFIG names
 	@scripts/install

@@ -90,11 +90,16 @@ start_scratch_server() {
     eval "$exports"
 }
 
-# Builds the release into the folder PACKAGE, as LIBRARY and the SQL and control files SCRIPTS.
 build_package() {
-    PACKAGE=$TARGET/package/pg$PG_MAJOR
+    find_package
     rm -rf "$PACKAGE"
     cargo_pg pgrx package --pg-config "$PG_CONFIG" "${PG_FEATURES[@]}" --out-dir "$PACKAGE"
+    find_package
+}
+
+# A built release is in the folder PACKAGE, as LIBRARY and the SQL and control files SCRIPTS.
+find_package() {
+    PACKAGE=$TARGET/package/pg$PG_MAJOR
     LIBRARY=$PACKAGE$("$PG_CONFIG" --pkglibdir)/csvfdw.so
     SCRIPTS=("$PACKAGE$("$PG_CONFIG" --sharedir)"/extension/*)
 }
