@@ -1,5 +1,6 @@
 //! What goes wrong, in the terms of a PostgreSQL error report.
 
+pub const SUCCESS: &str = "00000";
 pub const BAD_FILE_FORMAT: &str = "22P04";
 pub const INVALID_ENCODING: &str = "22021";
 pub const INVALID_VALUE: &str = "22023";

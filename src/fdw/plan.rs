@@ -1,45 +1,15 @@
 //! What the planner tells the executor: plain data, with no pointer, fact of a file or setting in it.
 
-use csvfdw_engine::expr::Argument;
 use csvfdw_engine::run::Query;
-use csvfdw_engine::value::Value;
 use pgrx::pg_sys;
 use serde::{Deserialize, Serialize};
 
 use crate::pg::node::{Node, items, list};
-use crate::pushdown::Refusal;
+use crate::pushdown::{Refusal, Role};
 
 /// One of a plan's expressions, by number.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct NodeId(usize);
-
-/// How the engine uses one of the plan's `fdw_exprs`.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Role {
-    Value,
-    Pattern,
-    List,
-    /// Of `char` values, whose trailing spaces do not count.
-    PaddedList,
-}
-
-impl Role {
-    /// Takes an expression's `value`, or its `values` if it is a list.
-    pub fn argument(self, value: impl FnOnce() -> Value, values: impl FnOnce() -> Option<Vec<Value>>) -> Argument {
-        let unpad = |mut value: Value| {
-            if let (Self::PaddedList, Value::Bytes(bytes)) = (self, &mut value) {
-                bytes.truncate(bytes.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1));
-            }
-            value
-        };
-        match self {
-            Self::Value => Argument::value(value()),
-            Self::Pattern => Argument::pattern(value()),
-            Self::List | Self::PaddedList => values()
-                .map_or(Argument::Value(Value::Null), |list| Argument::list(list.into_iter().map(unpad).collect())),
-        }
-    }
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use csvfdw_engine::options::{ColumnOptions, Meta, TableOptions, no_source};
 use csvfdw_engine::run::{Inputs, Table};
 use csvfdw_engine::source;
-use csvfdw_engine::value::{Column, Type};
+use csvfdw_engine::value::{Builder, Column, Type};
 use pgrx::pg_sys::Oid;
 
 use crate::pg::catalog::{self, Attribute};
@@ -32,13 +32,16 @@ impl ForeignTable {
             let zone = options.timezone.as_deref().map_or_else(|| Ok(TimeZone::of_session()), TimeZone::named)?;
             let own_type = types::fast_type(attribute.sql_type);
             let base_type = own_type.or_else(|| types::fast_type(types::base_type(attribute.sql_type)));
+            let builder = base_type.is_none().then(|| types::builder(attribute.sql_type)).flatten();
+            let is_zoned =
+                matches!(own_type.or(builder.as_ref().and_then(Builder::element)), Some(Type::TimestampTz(_)));
             columns.push(Column {
                 name: attribute.name.clone(),
                 base_type,
                 is_domain: own_type != base_type,
-                builder: base_type.is_none().then(|| types::builder(attribute.sql_type)).flatten(),
+                builder,
                 options,
-                zone: matches!(own_type, Some(Type::TimestampTz(_))).then(|| zone.exported()),
+                zone: is_zoned.then(|| zone.exported()),
             });
             zones.push(zone);
         }

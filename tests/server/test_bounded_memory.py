@@ -84,3 +84,11 @@ def test_top_n_keeps_only_candidates(db, table):
     with memory_under(db, MEMORY_BOUND // 2):
         rows = db.rows(sql)
     assert [int(k) for k, _ in rows] == [KEYS - 1, KEYS - 2]
+
+
+def test_top_n_on_long_keys(db):
+    keys = (f"{n * 7919 % 50_000:05}" * 800 for n in range(50_000))
+    db.table('s text COLLATE "C"', "s\n" + "\n".join(keys))
+    db.set({"max_parallel_workers_per_gather": 0, "csvfdw.max_threads": 2})
+    with memory_under(db, MEMORY_BOUND // 2):
+        assert db.value("SELECT s FROM t ORDER BY s LIMIT 1 OFFSET 49998") == "49998" * 800

@@ -160,6 +160,13 @@ def test_a_cached_plan_follows_array_nulls(db):
     assert db.value("EXECUTE q") == "NULL"
 
 
+def test_dates_in_arrays_follow_the_columns_options(db):
+    content = "d,z\n{01/02/2024},{2024-07-02 10:00}\n"
+    db.table("d date[], z timestamptz[]", content, date_order="DMY", timezone="Europe/Oslo")
+    assert db.rows("SELECT d[1], z[1] FROM t") == [("2024-02-01", "2024-07-02 08:00:00+00")]
+    assert not db.explain("TABLE t", "ANALYZE").scan["Rows Undecided"]
+
+
 def test_text_is_in_the_databases_encoding(database):
     db = database("LATIN1")
     rows = [["j", "b", "a"], ['"é"', '"é"', "{é}"], [r'"\u00e9"', r'{"\u00e9":1}', "{e}"]]

@@ -1,6 +1,7 @@
 """A subquery that is repeated for each outer row looks its rows up, and reads the file a few times only."""
 
 import gzip
+import re
 
 import pytest
 
@@ -139,3 +140,33 @@ def test_a_probe_finds_keys_that_only_postgresql_can_read(db):
     sql = f"SELECT a.id FROM o JOIN @ a ON a.x = o.n WHERE {COSTLY.format(inner='r')}"
     assert len(twins.same(db, sql)) == 8
     assert db.explain(sql.replace("@", "f"), "ANALYZE").scan["Actual Loops"] == 9
+
+
+def test_line_numbers_may_be_keys_and_conditions(db):
+    rows = "".join(f"{n}\n" for n in range(1, 200_001))
+    db.table(["id int", ("line", "bigint", {"meta": "line"})], "id\n" + rows)
+    outer = "FROM generate_series(150001, 150009) n"
+    expected = [str(n) for n in range(150_000, 150_009)]
+    assert db.column(f"SELECT (SELECT id FROM t WHERE line = n) {outer}") == expected
+    assert (
+        db.column(f"SELECT (SELECT line - 2 FROM t WHERE id = n AND line > 99999) {outer}")
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        "generate_series(1, 9) o (n)",
+        "(SELECT n FROM generate_series(1, 9) n OFFSET 0) o",
+        "(VALUES (1), (2)) o (n)",
+        "(SELECT 1 UNION ALL SELECT 2) o (n)",
+    ],
+)
+def test_explain_shows_the_key_of_a_probe(db, outer):
+    twins.load_query(db, COLUMNS, ROWS)
+    join = f"SELECT a.id FROM {outer} JOIN f a ON a.k = o.n WHERE {COSTLY.format(inner='r')}"
+    for sql in (join, f"WITH q AS MATERIALIZED ({join}) SELECT * FROM r JOIN q USING (id)"):
+        assert re.fullmatch(
+            r"\((k = \S+|\S+ = k)\)", db.explain(sql, "VERBOSE").scan["Pushed Filter"]
+        )

@@ -79,6 +79,10 @@ def test_shows_what_is_pushed_as_sql(db, path, sql, shown, nodes):
         ("SELECT DISTINCT ON (k) k, x FROM f", "DISTINCT", "more than the keys"),
         ("SELECT count(*) FROM f GROUP BY x / 3", "/", ""),
         ("SELECT id FROM f ORDER BY md5(s) LIMIT 1", "md5(", ""),
+        ("SELECT id FROM f ORDER BY id LIMIT 1 FOR UPDATE", "LIMIT", "row lock"),
+        ("SELECT DISTINCT sum(x) FROM f GROUP BY k ORDER BY 1 LIMIT 1", "LIMIT", "DISTINCT"),
+        ("SELECT k FROM f GROUP BY k HAVING sum(x) > 1 ORDER BY 1 LIMIT 1", "LIMIT", "HAVING"),
+        ("SELECT sum(k) FROM (SELECT k FROM f UNION ALL SELECT 1) q", "aggregation", "one part"),
     ],
 )
 def test_verbose_says_why_not(db, path, sql, expression, reason):

@@ -110,6 +110,16 @@ impl Expr {
         columns
     }
 
+    /// The number of the argument that this node itself reads.
+    pub fn argument(&self) -> Option<usize> {
+        match *self {
+            Self::Argument(number, _) | Self::In { list: number, .. } | Self::Like { pattern: number, .. } => {
+                Some(number)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether PostgreSQL raises an error for some values.
     pub fn can_fail(&self) -> bool {
         self.any(|expr| matches!(expr, Self::Call(function, _) if function.can_fail()))

@@ -61,8 +61,7 @@ impl Sampler {
     fn skip_lines(&mut self, mut lines: u64) -> Result<(), Error> {
         while lines > 0 && !self.ended {
             self.read_more()?;
-            // A last CR may be half of a line end.
-            let usable = self.text.len() - usize::from(!self.ended && self.text.ends_with(b"\r"));
+            let usable = if self.ended { Ending::Final } else { Ending::More }.usable_length(&self.text);
             let mut start = 0;
             while lines > 0 && start < usable {
                 let line_end = find_line_end(&self.text[start..usable]);

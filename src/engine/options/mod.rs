@@ -118,6 +118,13 @@ pub enum EmptyRows {
     Skip,
 }
 
+impl EmptyRows {
+    /// What it comes to in text that is not the file's last.
+    pub fn away_from_the_end(self) -> Self {
+        if self == Self::Skip { Self::Skip } else { Self::Keep }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RaggedRows {
     Error,

@@ -48,7 +48,7 @@ pub fn integer(value: &str, range: RangeInclusive<u64>) -> Parsed<u64> {
 pub fn record_size(value: &str) -> Parsed<usize> {
     let value = value.trim_ascii();
     let (number, unit) = value.split_at(value.bytes().take_while(u8::is_ascii_digit).count());
-    let unit = choice(unit.trim_ascii(), &[("", 1), ("B", 1), ("kB", 1 << 10), ("MB", 1 << 20), ("GB", 1 << 30)]);
+    let unit = choice(unit.trim_ascii(), &[("", 1), ("B", 1), ("kB", 1 << 10), ("MB", 1 << 20)]);
     let size = number.parse::<usize>().ok().zip(unit.ok()).and_then(|(number, unit)| number.checked_mul(unit));
     size.filter(|size| (1..=LARGEST_RECORD).contains(size))
         .ok_or_else(|| Refusal::new("Use a size from 1 byte to 1000MB, as a whole number of bytes, kB or MB."))

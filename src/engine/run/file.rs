@@ -22,6 +22,8 @@ use crate::value::{Column, ColumnReader, Origin};
 
 /// Most headers fit in this, and it doubles for those that do not.
 pub const FIRST_LOOK: usize = 4 << 10;
+/// Samples and look-ups seek a header in this much.
+pub(super) const TOP_BYTES: usize = 64 << 10;
 /// A chunk's rows may take about this much as datums.
 const CHUNK_OUTPUT: usize = 4 << 20;
 
@@ -236,8 +238,7 @@ pub fn open(job: &Job, number: usize, buffer: &mut Vec<u8>, stopped: &dyn Fn() -
 
 /// Also says how much of `text` was consumed.
 pub fn read_head(reader: &mut HeadReader, text: Text, ending: Ending) -> (Result<Head, Error>, usize) {
-    let may_split_line_end = ending == Ending::More && text.ends_with(b"\r");
-    let whole = text.slice(0..text.len() - usize::from(may_split_line_end));
+    let whole = text.slice(0..ending.usable_length(&text));
     let mut rest = whole;
     (reader.read(&mut rest, ending), whole.len() - rest.len())
 }
@@ -245,4 +246,16 @@ pub fn read_head(reader: &mut HeadReader, text: Text, ending: Ending) -> (Result
 /// How much text to show a header's reader next.
 pub fn next_look(left_over: usize, consumed: usize) -> usize {
     2 * left_over + (2 * consumed).clamp(FIRST_LOOK, 1 << 20)
+}
+
+/// A file's layout, and the text below its header, if `top` is enough to tell.
+pub(super) fn read_top<'t>(
+    job: &Job,
+    identity: &Identity,
+    top: Text<'t>,
+    ending: Ending,
+) -> Option<(Arc<FileView>, Text<'t>)> {
+    let mut reader = HeadReader::new(&job.table.options, &job.wanted, job.settings.instructions);
+    let (Ok(Head::Read(layout)), consumed) = read_head(&mut reader, top, ending) else { return None };
+    Some((identity.view(job, layout, reader.line), top.slice(consumed..top.len())))
 }

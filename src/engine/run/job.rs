@@ -14,7 +14,7 @@ use crate::scan::{InstructionSet, Wanted};
 use crate::sink::{Leaders, TopN, aggregate};
 use crate::source::Pin;
 use crate::summary::{Asking, Question, Store};
-use crate::value::{Batch, Column, Type, Zone};
+use crate::value::{Batch, Column, Zone};
 
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -92,9 +92,7 @@ impl Query {
 
 /// If bad values are passed over, which rows exist must not depend on the columns that a query reads.
 fn checked_columns(table: &Table, ascii_only: bool) -> Vec<usize> {
-    let can_be_bad = |column: &Column| {
-        column.options.meta != Some(Meta::Record) && (ascii_only || column.fast_type() != Some(Type::Text(None)))
-    };
+    let can_be_bad = |column: &Column| column.options.meta != Some(Meta::Record) && column.can_be_bad(ascii_only);
     let is_checked = |&number: &usize| table.options.on_error != OnError::Stop && can_be_bad(&table.columns[number]);
     (0..table.columns.len()).filter(is_checked).collect()
 }

@@ -9,9 +9,8 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 
-use super::file::{FileView, Identity, blaming_changes, final_ending};
+use super::file::{FileView, Identity, TOP_BYTES, blaming_changes, final_ending, read_top};
 use super::job::{Inputs, Job};
-use super::sample::{TOP_BYTES, read_top};
 use crate::expr::{Comparison, Expr, Member};
 use crate::scan::{Ending, Index};
 use crate::source::{self, Pin, PlainFile, Source};
@@ -53,14 +52,7 @@ pub struct Conditions<'a> {
 impl<'a> Conditions<'a> {
     /// `varying` tells, for each argument, whether it may differ from one scan to the next.
     pub fn new(filter: &'a [Expr], varying: &[bool]) -> Self {
-        let varies = |expr: &Expr| {
-            expr.any(|part| match *part {
-                Expr::Argument(number, _) | Expr::In { list: number, .. } | Expr::Like { pattern: number, .. } => {
-                    varying[number]
-                }
-                _ => false,
-            })
-        };
+        let varies = |expr: &Expr| expr.any(|part| part.argument().is_some_and(|number| varying[number]));
         let sides = filter.iter().filter_map(|condition| match condition {
             Expr::Compare(Comparison::Equal, sides) => Some([(&sides[0], &sides[1]), (&sides[1], &sides[0])]),
             _ => None,
@@ -98,9 +90,11 @@ impl Lookup {
         let (Inputs::Files(paths), 1..) = (&job.inputs, bytes_read) else { return None };
         let (conditions, state) = (Conditions::new(&job.query.filter, &self.varying), &mut self.state);
         if matches!(state, State::Unconsidered) && !conditions.keys.is_empty() {
-            let size_of =
-                |path: &PathBuf| path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| facts.len());
-            let bytes = paths.iter().map(size_of).sum::<Option<u64>>().filter(|&bytes| bytes >= LEAST_BYTES);
+            let bytes = paths
+                .iter()
+                .map(|path| source::regular_size(path))
+                .sum::<Option<u64>>()
+                .filter(|&bytes| bytes >= LEAST_BYTES);
             *state = bytes.map_or(State::Refused, |bytes| State::Waiting(bytes * SCANS_BEFORE));
         }
         if matches!(*state, State::Waiting(enough) if bytes_read >= enough) {
@@ -184,10 +178,10 @@ impl Directory {
         loop {
             (job.settings.tick)();
             let (text, ending) = (file.read(offset..offset + size, &mut buffer).ok()?, ending_at(offset + size)?);
-            let text = text.slice(0..text.len() - usize::from(ending == Ending::More && text.ends_with(b"\r")));
+            let text = text.slice(0..ending.usable_length(&text));
             index.build(text, rules, ending, usize::MAX);
-            let window = Window::new(text, &index, &rules.dialect, &view.readers, 0);
-            self.note_rows(job, conditions, &window, &mut arena)?;
+            let window = Window::new(text, &index, &rules.dialect, &view.readers, line);
+            self.note_rows(job, conditions, &window, line, &mut arena)?;
             if !index.flawed.is_empty() || size > LARGEST_WINDOW || self.entries.len() > most_entries {
                 return None;
             }
@@ -202,7 +196,14 @@ impl Directory {
         }
     }
 
-    fn note_rows(&mut self, job: &Job, conditions: &Conditions, window: &Window, arena: &mut Bump) -> Option<()> {
+    fn note_rows(
+        &mut self,
+        job: &Job,
+        conditions: &Conditions,
+        window: &Window,
+        first_line: u64,
+        arena: &mut Bump,
+    ) -> Option<()> {
         let index = window.index;
         for first in (0..index.rows.len()).step_by(BATCH_ROWS) {
             arena.reset();
@@ -222,7 +223,7 @@ impl Directory {
                 let (row, start) = (first + row as usize, index.rows[first + row as usize].start);
                 // With the first byte of its line end, without which an empty line would be no record.
                 let end = window.text.len().min(index.bytes(index.rows[row]).end + 1) as u32;
-                Entry { start, end, line: window.line_of_row(row) as u32, next }
+                Entry { start, end, line: (window.line_of_row(row) - first_line) as u32, next }
             }));
         }
         Some(())

@@ -3,15 +3,14 @@
 //! It reads a bounded number of bytes, of regular files only, and passes over whatever it cannot make sense of.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use bumpalo::Bump;
 
-use super::file::{FileView, Identity, read_head};
+use super::file::{FileView, Identity, TOP_BYTES, read_top};
 use super::job::{Inputs, Job};
 use super::spread::Spread;
 use crate::options::TableOptions;
-use crate::scan::{Ending, Head, HeadReader, Index, Rules, guess_record_start};
+use crate::scan::{Ending, Index, Rules, guess_record_start};
 use crate::source::{self, PlainFile, Source, Stamp, Stream};
 use crate::summary::Store;
 use crate::text::{PADDING, Text};
@@ -26,8 +25,6 @@ const PROBE_ROWS: usize = 64;
 const LEAST_PROBE_BYTES: usize = 2 << 10;
 /// For all probes together. It is too little for a file to be mapped.
 const MOST_BYTES: usize = 512 << 10;
-/// A header is sought in this much, and a file that is no longer is read whole.
-pub(super) const TOP_BYTES: usize = 64 << 10;
 /// Just short of one zstd block, so that little is unpacked and then not seen.
 const STREAM_BYTES: usize = (128 << 10) - 64;
 
@@ -45,7 +42,7 @@ impl Extent {
         let count = paths.len().min(MEASURED_FILES);
         let measure = |nth: usize| {
             let path = &paths[(2 * nth + 1) * paths.len() / (2 * count)];
-            path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| (path, facts.len() as f64))
+            source::regular_size(path).map(|size| (path, size as f64))
         };
         let measured: Vec<_> = (0..count).map(measure).collect::<Option<_>>()?;
         let total: f64 = measured.iter().map(|&(_, size)| size).sum();
@@ -205,8 +202,7 @@ impl<'a> Sampler<'a> {
     /// Indexes `text`, and returns the mean length of its rows if it has any.
     fn index(&mut self, view: &FileView, text: Text, ending: Ending, wanted: usize) -> Option<usize> {
         let rules = Rules { survives_flaws: true, footer: 0, only_counts: false, ..view.layout.rules.clone() };
-        let may_split_line_end = ending == Ending::More && text.ends_with(b"\r");
-        self.index.build(text.slice(0..text.len() - usize::from(may_split_line_end)), &rules, ending, wanted);
+        self.index.build(text.slice(0..ending.usable_length(&text)), &rules, ending, wanted);
         self.index.consumed.checked_div(self.index.rows.len()).filter(|&length| length > 0)
     }
 
@@ -239,16 +235,4 @@ impl<'a> Sampler<'a> {
             sample.columns.iter_mut().for_each(|(column, spread)| spread.add(&mut evaluator.batch, *column));
         }
     }
-}
-
-/// A file's layout, and the text below its header, if `top` is enough to tell.
-pub(super) fn read_top<'t>(
-    job: &Job,
-    identity: &Identity,
-    top: Text<'t>,
-    ending: Ending,
-) -> Option<(Arc<FileView>, Text<'t>)> {
-    let mut reader = HeadReader::new(&job.table.options, &job.wanted, job.settings.instructions);
-    let (Ok(Head::Read(layout)), consumed) = read_head(&mut reader, top, ending) else { return None };
-    Some((identity.view(job, layout, reader.line), top.slice(consumed..top.len())))
 }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
-use crate::value::{Batch, Type, Values, Vector};
+use crate::value::{Batch, Builder, Type, Values, Vector};
 
 #[derive(Default)]
 pub struct Spread {
@@ -13,7 +13,7 @@ pub struct Spread {
     /// The values that are not NULL, and their text.
     values: usize,
     bytes: usize,
-    /// Those that only PostgreSQL can convert, if the type is one that the engine computes with.
+    /// Those that only PostgreSQL can convert, unless it must convert all.
     undecided: usize,
     /// A hash for each run of equal neighbours. Files are often sorted or grouped, and a value that repeats at once
     /// says nothing of how often it comes elsewhere.
@@ -47,7 +47,9 @@ impl Spread {
             }
         }
 
-        let Some(ty) = batch.reader(column).fast_type else { return };
+        // An enum's labels are all undecided until the backend has met them.
+        let reader = batch.reader(column);
+        let Some(ty) = reader.datum_type.filter(|_| !matches!(reader.builder, Some(Builder::Enum(_)))) else { return };
         let converted = batch.convert(column, all);
         self.undecided += converted.undecided.len();
         if let vector @ Vector { values: Values::Int(values), .. } = converted.vector

@@ -5,7 +5,6 @@ use super::job::Job;
 use super::output::Totals;
 use super::turn::Confirmed;
 use crate::error::{Error, INTERNAL};
-use crate::options::EmptyRows;
 use crate::scan::{Ending, Index, Rules};
 use crate::source::Stamp;
 use crate::summary::{Course, Passed, Reading, Route, Stop};
@@ -54,7 +53,7 @@ pub fn index_stop<'a>(
     let (start, rules) = (lane.rows.start + stop.offset, &lane.view.layout.rules);
     let text = lane.file.read(start..start + stop.block.bytes, buffer)?;
     // The footer and the empty rows around it are in no block.
-    let empty_rows = if rules.empty_rows == EmptyRows::Skip { EmptyRows::Skip } else { EmptyRows::Keep };
+    let empty_rows = rules.empty_rows.away_from_the_end();
     let has_grown = stop.is_last_of_file && lane.file.verify()?;
     let ending = if has_grown { Ending::Unfinished } else { Ending::Final };
     index.build(text, &Rules { footer: 0, empty_rows, ..rules.clone() }, ending, usize::MAX);

@@ -3,7 +3,7 @@
 use super::dialect::Dialect;
 use super::records::Rules;
 use super::simd::InstructionSet;
-use crate::options::{EmptyRows, OnError, RaggedRows, TableOptions};
+use crate::options::{OnError, RaggedRows, TableOptions};
 
 const MOST_FIELDS: usize = 100_000;
 
@@ -47,7 +47,7 @@ impl Rules {
             dialect: Dialect::new(options, delimiter),
             fields: MOST_FIELDS,
             ragged_rows: RaggedRows::Pad,
-            empty_rows: if options.empty_rows == EmptyRows::Skip { EmptyRows::Skip } else { EmptyRows::Keep },
+            empty_rows: options.empty_rows.away_from_the_end(),
             footer: 0,
             max_record_size: options.max_record_size,
             survives_flaws: true,

@@ -45,6 +45,13 @@ pub enum Ending {
     Unfinished,
 }
 
+impl Ending {
+    /// How much of `text` may be a window: a last CR may be half of a line end.
+    pub fn usable_length(self, text: &[u8]) -> usize {
+        text.len() - usize::from(self == Self::More && text.ends_with(b"\r"))
+    }
+}
+
 impl Index {
     /// Indexes `window`, which starts where a record does, stopping soon after `wanted` records.
     pub fn build(&mut self, window: Text, rules: &Rules, ending: Ending, wanted: usize) {

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::expr::{Argument, Evaluator, Expr};
 use crate::pool::lock;
-use crate::value::{Scalar, Selection, Value, Vector, keep};
+use crate::value::{Scalar, Selection, Value, Values, Vector, keep};
 use crate::with_values;
 
 /// Beyond this many rows, the bookkeeping would cost more than it saves.
 pub const LARGEST_TOP_N: usize = 100_000;
+const KEPT_KEY_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TopN {
@@ -134,8 +135,13 @@ impl Leaders {
     }
 
     fn raise_bar(&self, key: &SortKey, values: Vector) {
+        // Any rows will do to set the bar, so those whose keys would take too much memory are left out.
+        let is_short = |at: usize| match values.values {
+            Values::Bytes(texts) => texts[at].len() <= KEPT_KEY_BYTES / self.count,
+            _ => true,
+        };
         let mut known = lock(&self.first_keys);
-        known.best.extend((0..values.len()).map(|at| values.value(at)));
+        known.best.extend((0..values.len()).filter(|&at| is_short(at)).map(|at| values.value(at)));
         if known.best.len() >= self.count + known.bar.as_ref().map_or(0, |_| self.count / 2) {
             let rank = |left: &Value, right: &Value| key.rank(left.non_null(), right.non_null(), Value::order);
             known.bar = Some(known.best.select_nth_unstable_by(self.count - 1, rank).1.clone());

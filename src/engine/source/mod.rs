@@ -90,3 +90,8 @@ pub fn open(path: &Path, encoding: Option<Encoding>, pin: Option<&Pin>, tick: fn
 pub fn run(command: &OsStr, encoding: Option<Encoding>, tick: fn()) -> Result<Source, Error> {
     Ok(Source::Stream(Stream::new(Input::Pipe(Pipe::from_program(command, tick)?), encoding)))
 }
+
+/// `None` unless it is a regular file.
+pub fn regular_size(path: &Path) -> Option<u64> {
+    path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| facts.len())
+}

@@ -10,7 +10,7 @@ use super::rank::{self, Rank};
 use super::statistics::Statistics;
 use super::store::Store;
 use crate::expr::{self, Argument, Comparison, Expr};
-use crate::value::{Column, Type, Zone};
+use crate::value::{Column, Zone};
 
 /// Bounds the memory that one scan's statistics take.
 const MOST_COLUMNS: usize = 12;
@@ -177,16 +177,12 @@ impl Compiler<'_> {
         let needs_postgresql = |part: &Expr| match *part {
             Expr::Column(column) => columns[column].fast_type().is_none(),
             Expr::Opaque(_) => true,
-            Expr::Argument(number, _) | Expr::In { list: number, .. } | Expr::Like { pattern: number, .. } => {
-                matches!(arguments[number], Argument::Unknown)
-            }
-            _ => false,
+            _ => part.argument().is_some_and(|number| matches!(arguments[number], Argument::Unknown)),
         };
         if condition.can_fail() || condition.any(needs_postgresql) {
             return Test::MayRaise;
         }
-        let can_be_bad = |&column: &usize| ascii_only || columns[column].fast_type() != Some(Type::Text(None));
-        let doubted = condition.columns().into_iter().filter(can_be_bad);
+        let doubted = condition.columns().into_iter().filter(|&column| columns[column].can_be_bad(ascii_only));
         Test::Harmless(doubted.map(|column| self.subject(Subject::Column(column))).collect())
     }
 }

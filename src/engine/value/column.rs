@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bumpalo::Bump;
 
 use super::fields::FieldRules;
-use super::parse::Batch;
+use super::parse::Fields;
 use super::{Builder, Reading, Surroundings, Type, Vector, Zone};
 use crate::options::{ColumnOptions, Meta, Spelling};
 use crate::scan::{InstructionSet, Layout};
@@ -35,12 +35,24 @@ impl Column {
         self.fast_type().or(self.builder.as_ref().map(Builder::carrier))
     }
 
+    /// Whether any field of a sound record could be refused as its value.
+    pub fn can_be_bad(&self, ascii_only: bool) -> bool {
+        ascii_only || self.fast_type() != Some(Type::Text(None))
+    }
+
     pub fn reading(&self, semicolon_file: bool, ascii_only: bool) -> Option<Reading> {
         // The table's spelling is that of its files, not of what the engine itself writes.
         let is_from_file = matches!(self.options.meta, None | Some(Meta::Partition));
         let spelling = if is_from_file { &self.options.spelling } else { &Spelling::default() };
         let surroundings = Surroundings { semicolon_file, ascii_only, zone: self.zone.clone() };
         self.base_type.map(|ty| Reading::new(ty, spelling, surroundings))
+    }
+
+    /// Of the options that spell values, only the order of dates reaches inside an array.
+    fn reading_of_elements(&self) -> Option<Reading> {
+        let element = self.builder.as_ref()?.element()?;
+        let spelling = Spelling { date_order: self.options.spelling.date_order, ..Spelling::default() };
+        Some(Reading::new(element, &spelling, Surroundings { zone: self.zone.clone(), ..Surroundings::default() }))
     }
 }
 
@@ -61,7 +73,9 @@ pub struct ColumnReader {
     pub fast_type: Option<Type>,
     pub datum_type: Option<Type>,
     pub reading: Option<Reading>,
-    builder: Option<Builder>,
+    pub builder: Option<Builder>,
+    /// For the elements of an array.
+    elements: Option<Reading>,
     pub(super) instructions: InstructionSet,
     ascii_only: bool,
     pub(super) field_rules: FieldRules,
@@ -79,6 +93,7 @@ impl ColumnReader {
                 .reading(semicolon_file, ascii_only)
                 .map(|reading| reading.with_instruction_set(instructions)),
             builder: column.builder.clone(),
+            elements: column.reading_of_elements().map(|reading| reading.with_instruction_set(instructions)),
             instructions,
             ascii_only,
         }
@@ -93,8 +108,8 @@ impl ColumnReader {
         undecided: &mut Vec<u32>,
     ) -> Vector<'a> {
         if let Some(builder) = &self.builder {
-            let batch = Batch { fields, nulls, instruction_set: self.instructions, arena, undecided };
-            return builder.convert(batch, self.ascii_only);
+            let batch = Fields { fields, nulls, instruction_set: self.instructions, arena, undecided };
+            return builder.convert(batch, self.elements.as_ref(), self.ascii_only);
         }
         self.reading.as_ref().expect("a converted column has a type").convert(fields, nulls, arena, undecided)
     }

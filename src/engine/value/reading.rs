@@ -7,7 +7,7 @@ use bumpalo::Bump;
 
 use super::calendar::{Civil, HOUR, MINUTE, SECOND};
 use super::parse::moment::{self, Moment};
-use super::parse::{Batch, boolean, is_blank, number, string, uuid};
+use super::parse::{Fields, boolean, is_blank, number, string, uuid};
 use super::spelling::{DateFormat, NumberFault, NumberStyle};
 use super::{Type, Vector, Zone, hint};
 use crate::error::{Error, excerpt};
@@ -28,7 +28,7 @@ pub struct Surroundings {
 
 #[derive(Clone, Debug)]
 pub struct Reading {
-    ty: Type,
+    pub(super) ty: Type,
     spelling: Spelling,
     numbers: NumberStyle,
     date_format: Option<DateFormat>,
@@ -60,7 +60,7 @@ impl Reading {
         arena: &'a Bump,
         undecided: &mut Vec<u32>,
     ) -> Vector<'a> {
-        let batch = Batch { fields, nulls, instruction_set: self.instruction_set, arena, undecided };
+        let batch = Fields { fields, nulls, instruction_set: self.instruction_set, arena, undecided };
         let ascii_only = self.surroundings.ascii_only;
         match self.ty {
             Type::Bool => boolean::convert(batch),

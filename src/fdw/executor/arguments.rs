@@ -6,7 +6,7 @@ use crate::pg::Result;
 use crate::pg::eval::{Context, Prepared};
 use crate::pg::node::Node;
 use crate::pg::slot::Slot;
-use crate::plan::Role;
+use crate::pushdown::Role;
 
 const DATA_EXCEPTION: &str = "22";
 

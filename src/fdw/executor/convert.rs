@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::c_char;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 use csvfdw_engine::error::{Error, excerpt};
 use csvfdw_engine::options::DateOrder;
@@ -21,7 +22,7 @@ pub type Conversion = Result<Result<Option<Datum>>>;
 const MOST_REMEMBERED: usize = 1000;
 const LONGEST_REMEMBERED: usize = 100;
 
-pub struct Converter {
+struct Converter {
     input: InputFunction,
     /// For a type that holds dates, the input function under any domain.
     date_input: Option<InputFunction>,
@@ -35,7 +36,7 @@ pub struct Converter {
 
 impl Converter {
     /// Unless it `survives_errors`, a bad value must fail the query. `memory` must outlive the result.
-    pub fn new(table: &ForeignTable, column: usize, survives_errors: bool, memory: pg_sys::MemoryContext) -> Self {
+    fn new(table: &ForeignTable, column: usize, survives_errors: bool, memory: pg_sys::MemoryContext) -> Self {
         let sql_type = table.attributes[column].sql_type;
         Self {
             input: InputFunction::of_type(sql_type, memory),
@@ -49,7 +50,7 @@ impl Converter {
     }
 
     /// `field` is UTF-8, or `None` for NULL, which a domain may refuse.
-    pub fn convert(&mut self, column: &Column, reading: Option<&Reading>, field: Option<&[u8]>) -> Conversion {
+    fn convert(&mut self, column: &Column, reading: Option<&Reading>, field: Option<&[u8]>) -> Conversion {
         let respelled = match field.zip(reading).map(|(field, reading)| reading.respell(field)) {
             Some(Ok(respelled)) => respelled,
             Some(Err(error)) => return Ok(Err(error.into())),
@@ -94,7 +95,7 @@ impl Converter {
         let converted = match spelling.date_order {
             _ if self.date_input.is_none() || text.is_null() => self.call(text)?,
             None if has_digits && self.depends_on_date_order(text)? => {
-                return Ok(Err(ambiguous_date(field.unwrap_or_default())));
+                return Ok(Err(ambiguous_date(column, field.unwrap_or_default())));
             }
             order => with_date_settings(order.unwrap_or(DateOrder::Mdy), self.zone, || self.call(text))?,
         };
@@ -116,9 +117,9 @@ impl Converter {
         let mut read =
             |order| Ok::<_, Failure>(with_date_settings(order, self.zone, || input.try_call(text))?.ok().flatten());
         let (first, others) = (read(DateOrder::Mdy)?, [read(DateOrder::Dmy)?, read(DateOrder::Ymd)?]);
-        Ok(others
-            .into_iter()
-            .any(|other| first.zip(other).map_or(first.is_some() || other.is_some(), |(a, b)| !input.same(a, b))))
+        // SAFETY: `input` has just made them.
+        let differ = |(left, right)| unsafe { !input.same(left, right) };
+        Ok(others.into_iter().any(|other| first.zip(other).map_or(first.is_some() || other.is_some(), differ)))
     }
 }
 
@@ -134,8 +135,42 @@ fn misread_money(field: &[u8]) -> Failure {
         .into()
 }
 
-fn ambiguous_date(field: &[u8]) -> Failure {
+fn ambiguous_date(column: &Column, field: &[u8]) -> Failure {
+    // A pattern does not apply within an array or a range.
+    let pattern = if column.base_type.is_some() { ", or give the pattern with date_format" } else { "" };
     Error::new("22007", format!("date \"{}\" depends on the order of day, month and year", excerpt(field)))
-        .hint("Set date_order to 'DMY', 'MDY' or 'YMD', or give the pattern with date_format.")
+        .hint(format!("Set date_order to 'DMY', 'MDY' or 'YMD'{pattern}."))
         .into()
+}
+
+/// A converter for each of a table's columns, made when it is first needed.
+pub struct Converters {
+    pub table: Rc<ForeignTable>,
+    made: Vec<Option<Converter>>,
+    survives_errors: bool,
+    memory: pg_sys::MemoryContext,
+}
+
+impl Converters {
+    /// `memory` must outlive the result.
+    pub fn new(table: Rc<ForeignTable>, survives_errors: bool, memory: pg_sys::MemoryContext) -> Self {
+        Self { made: table.attributes.iter().map(|_| None).collect(), table, survives_errors, memory }
+    }
+
+    /// `locate` adds the file and line to an error.
+    pub fn convert(
+        &mut self,
+        column: usize,
+        reading: Option<&Reading>,
+        field: Option<&[u8]>,
+        locate: impl Fn(Error) -> Error,
+    ) -> Conversion {
+        let converter = self.made[column]
+            .get_or_insert_with(|| Converter::new(&self.table, column, self.survives_errors, self.memory));
+        let column = &self.table.engine.columns[column];
+        let locate = |failure: Failure| {
+            failure.map(|error| field.into_iter().fold(locate(error).column(Some(&column.name)), Error::value))
+        };
+        converter.convert(column, reading, field).map(|converted| converted.map_err(locate)).map_err(locate)
+    }
 }

@@ -162,8 +162,7 @@ impl Execution {
         if matches!(inputs, Inputs::Shared(..)) {
             settings.threads = 1;
         }
-        settings.zone =
-            self.query.exprs().iter().any(|expr| expr.needs_zone()).then(|| TimeZone::of_session().exported());
+        settings.zone = TimeZone::for_query(&self.query);
         self.statistics.instructions = Some(settings.instructions.name());
         self.tally.start_pass();
         let mut job = Job::new(self.table.engine.clone(), self.query.clone(), arguments, inputs, settings);

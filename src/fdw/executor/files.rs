@@ -8,7 +8,7 @@ use csvfdw_engine::run::file_constant;
 use csvfdw_engine::source::Stamp;
 use pgrx::pg_sys;
 
-use super::reader::Converters;
+use super::convert::Converters;
 use crate::pg::eval::{Conditions, Context};
 use crate::pg::node::Node;
 use crate::pg::slot::Slot;

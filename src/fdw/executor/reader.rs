@@ -8,10 +8,9 @@ use csvfdw_engine::options::OnError;
 use csvfdw_engine::run::{Inputs, Job, Piece, Scan};
 use csvfdw_engine::scan::BadRecord;
 use csvfdw_engine::sink::{Cell, RowBatch, Unsettled};
-use csvfdw_engine::value::Reading;
 use pgrx::pg_sys::{self, Datum};
 
-use super::convert::{Conversion, Converter};
+use super::convert::{Conversion, Converters};
 use super::progress::Meter;
 use crate::pg::session::{self, ReservedDescriptors};
 use crate::pg::temp_file::TempFile;
@@ -150,37 +149,5 @@ impl Reader {
         }
         let field = raw.map(|raw| piece.rows.raw(raw));
         self.converters.convert(column, reader.reading.as_ref(), field, |error| piece.file.locate(error).line(row.line))
-    }
-}
-
-/// A converter for each of a table's columns, made when it is first needed.
-pub struct Converters {
-    pub table: Rc<ForeignTable>,
-    made: Vec<Option<Converter>>,
-    survives_errors: bool,
-    memory: pg_sys::MemoryContext,
-}
-
-impl Converters {
-    /// `memory` must outlive the result.
-    pub fn new(table: Rc<ForeignTable>, survives_errors: bool, memory: pg_sys::MemoryContext) -> Self {
-        Self { made: table.attributes.iter().map(|_| None).collect(), table, survives_errors, memory }
-    }
-
-    /// `locate` adds the file and line to an error.
-    pub fn convert(
-        &mut self,
-        column: usize,
-        reading: Option<&Reading>,
-        field: Option<&[u8]>,
-        locate: impl Fn(Error) -> Error,
-    ) -> Conversion {
-        let converter = self.made[column]
-            .get_or_insert_with(|| Converter::new(&self.table, column, self.survives_errors, self.memory));
-        let column = &self.table.engine.columns[column];
-        let locate = |failure: pg::Failure| {
-            failure.map(|error| field.into_iter().fold(locate(error).column(Some(&column.name)), Error::value))
-        };
-        converter.convert(column, reading, field).map(|converted| converted.map_err(locate)).map_err(locate)
     }
 }

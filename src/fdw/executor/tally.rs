@@ -1,12 +1,10 @@
 //! Counts and reports the faults that `on_error` passes over.
 
-use csvfdw_engine::error::Error;
+use csvfdw_engine::error::{Error, SUCCESS};
 use csvfdw_engine::options::{LogVerbosity, OnError};
 
 use crate::pg::{self, Failure, Result, session};
 use crate::table::ForeignTable;
-
-const SUCCESS: &str = "00000";
 
 #[derive(Default)]
 pub struct Tally {

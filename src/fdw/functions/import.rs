@@ -1,6 +1,6 @@
 //! `IMPORT FOREIGN SCHEMA`: a table for each CSV file in a folder.
 
-use csvfdw_engine::error::Error;
+use csvfdw_engine::error::{Error, SUCCESS};
 use pgrx::pg_sys::{self, ImportForeignSchemaStmt, List, Oid};
 
 use super::statement::Inference;
@@ -32,7 +32,7 @@ fn statements(server: Oid, options: catalog::Pairs, is_wanted: impl Fn(&str) -> 
     inference.options = others;
     let entries = inference.list_folder(directory)?;
     if entries.is_empty() {
-        let notice = Error::new("00000", format!("found no CSV file in \"{directory}\""));
+        let notice = Error::new(SUCCESS, format!("found no CSV file in \"{directory}\""));
         pg::notice(notice.hint("Only .csv and .tsv files, plain or compressed, are imported."));
     }
     let mut statements = Vec::new();

@@ -1,6 +1,6 @@
 //! Infers a table, and writes its `CREATE FOREIGN TABLE` statement.
 
-use csvfdw_engine::error::Error;
+use csvfdw_engine::error::{Error, SUCCESS};
 use csvfdw_engine::infer::{self, DescribedColumn, Entry, GivenType, Request};
 use csvfdw_engine::options::Pairs;
 use pgrx::pg_sys::Oid;
@@ -46,7 +46,7 @@ impl Inference {
             settings,
         })?;
         for notice in table.notices {
-            pg::notice(Error::new("00000", format!("{preface}{}", notice.message)).hint(notice.hint));
+            pg::notice(Error::new(SUCCESS, format!("{preface}{}", notice.message)).hint(notice.hint));
         }
         let column = |column: &DescribedColumn| {
             Ok(format!(

@@ -58,9 +58,12 @@ impl InputFunction {
     }
 
     /// Whether two of its results are the same.
-    pub fn same(&self, left: Datum, right: Datum) -> bool {
+    ///
+    /// # Safety
+    /// Both must be results of this function whose memory has not been reset.
+    pub unsafe fn same(&self, left: Datum, right: Datum) -> bool {
         let (mut length, mut by_value) = (0, false);
-        // SAFETY: both are of this type and freshly made, so comparing them cannot fail.
+        // SAFETY: the caller's promise, and comparing such values cannot fail.
         unsafe {
             pg_sys::get_typlenbyval(self.oid, &mut length, &mut by_value);
             datumIsEqual(left, right, by_value, length.into())

@@ -8,8 +8,8 @@ use super::node::{Kind, Node, items, list};
 
 #[derive(Clone, Copy)]
 pub struct Planning {
-    pub root: *mut pg_sys::PlannerInfo,
-    pub rel: *mut pg_sys::RelOptInfo,
+    root: *mut pg_sys::PlannerInfo,
+    rel: *mut pg_sys::RelOptInfo,
 }
 
 /// How a nested loop could scan a relation for each row of another.
@@ -37,6 +37,10 @@ impl Planning {
     pub fn rel(&self) -> &pg_sys::RelOptInfo {
         // SAFETY: `new`'s contract.
         unsafe { &*self.rel }
+    }
+
+    pub fn rel_pointer(&self) -> *mut pg_sys::RelOptInfo {
+        self.rel
     }
 
     pub fn query(&self) -> &pg_sys::Query {
@@ -107,6 +111,18 @@ impl Planning {
     pub fn is_only_input(&self) -> bool {
         // SAFETY: it is a set, or null for the empty one.
         unsafe { pg_sys::bms_num_members(self.info().all_baserels) == 1 }
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        let query = self.query();
+        query.hasAggs || self.info().hasHavingQual || !query.groupClause.is_null() || !query.groupingSets.is_null()
+    }
+
+    /// Whether the query groups a parent of this relation, and not each part on its own.
+    pub fn is_grouped_with_others(&self) -> bool {
+        let is_part = self.rel().reloptkind == pg_sys::RelOptKind::RELOPT_OTHER_MEMBER_REL;
+        // SAFETY: only the backend's thread sets it.
+        is_part && self.is_only_input() && self.is_grouped() && unsafe { !pg_sys::enable_partitionwise_aggregate }
     }
 
     /// Whether a LIMIT may end the query before all its rows have been read.

@@ -2,8 +2,6 @@
 
 use pgrx::pg_sys::{self, Datum};
 
-use super::version;
-
 /// A virtual slot whose columns are NULL until they are set.
 #[derive(Clone, Copy)]
 pub struct Slot(*mut pg_sys::TupleTableSlot);
@@ -84,7 +82,7 @@ impl Call {
     pub fn result_set(self) -> ResultSet {
         // SAFETY: it raises an error unless the caller can take a set, and otherwise fills in the result.
         unsafe {
-            version::materialize(self.0);
+            pg_sys::InitMaterializedSRF(self.0, 0);
             let result = &*(*self.0).resultinfo.cast::<pg_sys::ReturnSetInfo>();
             ResultSet { store: result.setResult, descriptor: result.setDesc }
         }

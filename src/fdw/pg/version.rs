@@ -68,15 +68,6 @@ pub unsafe fn attribute<'a>(descriptor: pg_sys::TupleDesc, index: usize) -> &'a 
     }
 }
 
-/// Makes a set-returning function return a tuplestore.
-///
-/// # Safety
-/// `call` must be the current call of such a function.
-pub unsafe fn materialize(call: pg_sys::FunctionCallInfo) {
-    // SAFETY: the caller's promise.
-    unsafe { pg_sys::InitMaterializedSRF(call, 0) }
-}
-
 /// PostgreSQL 15 has no soft errors, so they are caught, in a subtransaction if the function may hold resources.
 #[cfg(feature = "pg15")]
 pub fn try_input(input: &mut InputFunction, text: *mut c_char) -> Result<Result<Option<Datum>>> {

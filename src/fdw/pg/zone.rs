@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use csvfdw_engine::options::invalid_value;
+use csvfdw_engine::run::Query;
 use csvfdw_engine::value::Zone;
 use pgrx::pg_sys;
 
@@ -27,6 +28,11 @@ impl TimeZone {
     pub fn of_session() -> Self {
         // SAFETY: only the backend's thread sets it.
         Self(NonNull::new(unsafe { pg_sys::session_timezone }).expect("a session has a time zone"))
+    }
+
+    /// The session's, if the query's expressions need it.
+    pub fn for_query(query: &Query) -> Option<Arc<Zone>> {
+        query.exprs().iter().any(|expr| expr.needs_zone()).then(|| Self::of_session().exported())
     }
 
     pub fn named(name: &str) -> Result<Self> {

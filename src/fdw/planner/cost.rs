@@ -51,7 +51,7 @@ impl Costs {
     pub fn into_parts(self, planning: Planning) -> PathParts {
         let (target, private) = (std::ptr::null_mut(), std::ptr::null_mut());
         PathParts {
-            rel: planning.rel,
+            rel: planning.rel_pointer(),
             target,
             rows: self.rows,
             startup_cost: self.startup,
@@ -153,6 +153,6 @@ pub fn workers(planning: Planning, relation: &Relation) -> usize {
             return 0;
         }
         let most = pg_sys::max_parallel_workers_per_gather.min(spare_cores.max(1) as i32);
-        pg_sys::compute_parallel_worker(planning.rel, pages.into(), -1.0, most) as usize
+        pg_sys::compute_parallel_worker(planning.rel_pointer(), pages.into(), -1.0, most) as usize
     }
 }

@@ -65,9 +65,11 @@ fn try_plan(input: Planning, relation: &Relation, wanted: Wanted) -> Result<Path
     let (startup_cost, total_cost) = cost::of_groups(input, relation, keys.len() + pushed.aggregates.len(), groups);
 
     let results = [&keys[..], &pushed.aggregates].concat();
-    let top = limited_ordering(input, stage).filter(|_| !keys.is_empty()).map(|ordering| match having.is_empty() {
-        true => push_top_n(&mut translator, &ordering, Ranked::Groups(&pushed.spec, &results)),
-        false => Err((None, Refusal::Having)),
+    let top = limited_ordering(input, stage).filter(|_| !keys.is_empty()).map(|ordering| match ordering {
+        Ok(ordering) if having.is_empty() => {
+            push_top_n(&mut translator, &ordering, Ranked::Groups(&pushed.spec, &results))
+        }
+        other => Err((None, other.err().unwrap_or(Refusal::Having))),
     });
     let (pushed_top, sort_keys) = top.clone().and_then(Result::ok).unzip();
     let sink = Sink::Aggregate { keys: pushed.keys, args: pushed.arg_exprs, spec: pushed.spec, top: pushed_top };

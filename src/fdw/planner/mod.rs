@@ -15,6 +15,7 @@ use pgrx::pg_sys::{self, List, Oid, PlannerInfo, RelOptInfo, UpperRelationKind};
 
 use self::cost::Crew;
 use self::grouping::Wanted;
+use self::probe::Keys;
 use self::relation::Relation;
 use self::top::Stage;
 use crate::pg::node::{Kind, Node, items, list};
@@ -176,17 +177,14 @@ pub unsafe extern "C-unwind" fn get_plan(
             let (pushed, local): (Vec<_>, Vec<_>) =
                 clauses(conditions).into_iter().partition(|condition| relation.filter.pushed.contains(condition));
             let join = (*path).path.param_info.as_ref().filter(|_| (*rel).lateral_relids.is_null());
-            let (keys, arguments) = match join {
-                Some(join) => probe::keys(
-                    relation,
-                    pg_sys::bms_singleton_member(join.ppi_req_outer) as u32,
-                    &clauses(join.ppi_clauses),
-                ),
-                None => (Vec::new(), relation.arguments.clone()),
-            };
-            let (mut plan, arguments) = relation.plan_rows(&local, &arguments);
+            let outer_relation = join.map(|join| pg_sys::bms_singleton_member(join.ppi_req_outer) as u32);
+            let keys =
+                Keys::among(&join.map_or(Vec::new(), |join| clauses(join.ppi_clauses)), relation, outer_relation);
+            let (mut plan, arguments) = relation.plan_rows(&local, &keys.arguments);
             // PostgreSQL tries them again, as they are among the local conditions.
-            plan.query.filter.splice(0..0, keys);
+            let conditions = plan.add_all(keys.conditions);
+            plan.rechecked.extend(conditions);
+            plan.query.filter.splice(0..0, keys.exprs);
             let (local, rechecked) = (list(local), list(pushed));
             Ok(pg_sys::make_foreignscan(
                 targets,

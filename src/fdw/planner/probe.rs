@@ -11,23 +11,34 @@ use super::relation::Relation;
 use crate::pg::node::Node;
 use crate::pg::planning::{Join, Planning};
 use crate::pg::version::PathParts;
-use crate::plan::Role;
-use crate::pushdown::{Translator, may_raise};
+use crate::pushdown::{Role, Translator, may_raise};
 use crate::settings;
 
-/// The equalities among a join's conditions, with the arguments of the relation's filter and of these.
-pub fn keys(relation: &Relation, outer: u32, conditions: &[Node]) -> (Vec<Expr>, Vec<(Node, Role)>) {
-    let mut translator = Translator::new(&relation.table, relation.number, relation.arguments.clone());
-    translator.outer_relation = Some(outer);
-    let key = |&condition: &Node| {
-        let mut attempt = translator.clone();
-        let expr = attempt.translate(condition).ok().filter(|expr| !may_raise(expr))?;
-        let varying: Vec<_> = attempt.arguments.iter().map(|(node, _)| !node.vars().is_empty()).collect();
-        Conditions::new(std::slice::from_ref(&expr), &varying).keys.first()?;
-        translator = attempt;
-        Some(expr)
-    };
-    (conditions.iter().filter_map(key).collect(), translator.arguments)
+/// The equalities among a join's conditions that the scan can look up.
+#[derive(Default)]
+pub struct Keys {
+    pub conditions: Vec<Node>,
+    pub exprs: Vec<Expr>,
+    /// Those of the relation's own filter, and then those of the keys.
+    pub arguments: Vec<(Node, Role)>,
+}
+
+impl Keys {
+    pub fn among(conditions: &[Node], relation: &Relation, outer: Option<u32>) -> Self {
+        let mut keys = Self { arguments: relation.arguments.clone(), ..Self::default() };
+        for &condition in conditions {
+            let mut translator = Translator::new(&relation.table, relation.number, keys.arguments.clone());
+            translator.outer_relation = outer;
+            let Ok(expr) = translator.translate(condition) else { continue };
+            let varying: Vec<_> = translator.arguments.iter().map(|(node, _)| !node.vars().is_empty()).collect();
+            if !may_raise(&expr) && !Conditions::new(std::slice::from_ref(&expr), &varying).keys.is_empty() {
+                keys.conditions.push(condition);
+                keys.exprs.push(expr);
+                keys.arguments = translator.arguments;
+            }
+        }
+        keys
+    }
 }
 
 /// A path for each join through which probing might pay.
@@ -37,7 +48,7 @@ pub fn paths(planning: Planning, relation: &Relation) -> Vec<(Join, PathParts)> 
         return Vec::new();
     }
     let path = |join: Join| {
-        keys(relation, join.outer, &join.conditions).0.first()?;
+        Keys::among(&join.conditions, relation, Some(join.outer)).exprs.first()?;
         let parts = cost::of_probe(planning, relation, &join)?.into_parts(planning);
         Some((join, parts))
     };

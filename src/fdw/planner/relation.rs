@@ -8,8 +8,8 @@ use super::size::Size;
 use super::top::{self, Stage, limited_ordering};
 use crate::pg::node::Node;
 use crate::pg::planning::Planning;
-use crate::plan::{Plan, Role};
-use crate::pushdown::{Filter, Ranked, Refusal, Translator, push_top_n, split_conditions};
+use crate::plan::Plan;
+use crate::pushdown::{Filter, Ranked, Refusal, Role, Translator, push_top_n, split_conditions};
 use crate::settings;
 use crate::table::ForeignTable;
 
@@ -38,15 +38,23 @@ impl Relation {
         let mut translator = Translator::new(&table, number, Vec::new());
         let filter = split_conditions(&mut translator, &planning.conditions());
         let (size, mut top, mut refusals) = (Size::estimate(planning, &table), None, Vec::new());
+        refusals.extend(planning.is_grouped_with_others().then_some(("aggregation", None, Refusal::OnePart)));
         if let Some(ordering) = limited_ordering(planning, Stage::Rows) {
-            let read =
-                ordering.keys.iter().take(1).map(|(key, _)| key).chain(&filter.pushed).flat_map(|node| node.vars());
-            let pushed = if !filter.local.is_empty() {
-                Err((None, Refusal::LocalFilter))
-            } else if read.filter_map(|var| translator.column(var)).any(|column| size.is_often_undecided(column)) {
-                Err((None, Refusal::OftenUndecided))
-            } else {
-                push_top_n(&mut translator, &ordering, Ranked::Rows)
+            let is_undecided = |node: &Node| {
+                node.vars()
+                    .into_iter()
+                    .filter_map(|var| translator.column(var))
+                    .any(|column| size.is_often_undecided(column))
+            };
+            let pushed = match ordering {
+                Err(refusal) => Err((None, refusal)),
+                Ok(_) if !filter.local.is_empty() => Err((None, Refusal::LocalFilter)),
+                Ok(ordering)
+                    if filter.pushed.iter().chain(ordering.keys.first().map(|(key, _)| key)).any(is_undecided) =>
+                {
+                    Err((None, Refusal::OftenUndecided))
+                }
+                Ok(ordering) => push_top_n(&mut translator, &ordering, Ranked::Rows),
             };
             top = pushed.map_err(|(culprit, refusal)| refusals.push((top::CLAUSE, culprit, refusal))).ok();
         }

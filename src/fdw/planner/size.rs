@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use csvfdw_engine::run::{Extent, Job, Query, Sample, Sink, Spread};
+use csvfdw_engine::run::{Extent, Job, Query, Sample, Settings, Sink, Spread};
 use csvfdw_engine::source;
 use csvfdw_engine::value::Type;
 use pgrx::pg_sys::NodeTag;
@@ -12,8 +12,7 @@ use crate::pg::node::Node;
 use crate::pg::planning::Planning;
 use crate::pg::zone::TimeZone;
 use crate::pg::{self, statistics};
-use crate::plan::Role;
-use crate::pushdown::{Filter, Translator};
+use crate::pushdown::{Filter, Role, Translator};
 use crate::settings;
 use crate::table::ForeignTable;
 
@@ -160,8 +159,7 @@ fn sampling_job(planning: Planning, table: &ForeignTable, extent: &Extent) -> (J
     let mut columns: Vec<_> = nodes.flat_map(Node::vars).filter_map(|var| translator.column(var)).collect();
     columns.sort_unstable();
     columns.dedup();
-    let mut settings = settings::for_scan();
-    settings.zone = filter.iter().any(|expr| expr.needs_zone()).then(|| TimeZone::of_session().exported());
     let query = Arc::new(Query { filter, sink: Sink::Rows { columns, top: None } });
+    let settings = Settings { zone: TimeZone::for_query(&query), ..settings::for_scan() };
     (Job::new(table.engine.clone(), query, arguments, extent.inputs(), settings), tried)
 }

@@ -4,7 +4,7 @@ use pgrx::pg_sys::{CmdType, LimitOption};
 
 use crate::pg::node::Node;
 use crate::pg::planning::Planning;
-use crate::pushdown::Ordering;
+use crate::pushdown::{Ordering, Refusal};
 
 pub const CLAUSE: &str = "ORDER BY with LIMIT";
 /// About how many rows a pushed top-N lets through for each that is wanted.
@@ -20,18 +20,18 @@ pub enum Stage {
     Distinct,
 }
 
-/// The query's ORDER BY and LIMIT, if no later stage comes before them.
-pub fn limited_ordering(planning: Planning, stage: Stage) -> Option<Ordering> {
-    let query = planning.query();
-    let is_grouped =
-        query.hasAggs || planning.info().hasHavingQual || !query.groupClause.is_null() || !query.groupingSets.is_null();
+/// The query's ORDER BY and LIMIT, if they are this stage's concern.
+pub fn limited_ordering(planning: Planning, stage: Stage) -> Option<Result<Ordering, Refusal>> {
+    let (query, is_grouped) = (planning.query(), planning.is_grouped());
     let is_last =
         (stage >= Stage::Groups || !is_grouped) && (stage == Stage::Distinct || query.distinctClause.is_null());
     let changes_rows = query.hasWindowFuncs || query.hasTargetSRFs || !query.rowMarks.is_null();
-    let is_plain = query.commandType == CmdType::CMD_SELECT && is_last && !changes_rows && planning.is_only_input();
+    let is_plain =
+        query.commandType == CmdType::CMD_SELECT && (is_last || stage == Stage::Groups) && planning.is_only_input();
     let limit = Node::new(query.limitCount).filter(|_| is_plain && !query.sortClause.is_null())?;
     let with_ties = query.limitOption == LimitOption::LIMIT_OPTION_WITH_TIES;
-    Some(Ordering { keys: planning.sort_keys(), limit, offset: Node::new(query.limitOffset), with_ties })
+    let ordering = || Ordering { keys: planning.sort_keys(), limit, offset: Node::new(query.limitOffset), with_ties };
+    Some((is_last && !changes_rows).then(ordering).ok_or(Refusal::LaterStep))
 }
 
 pub fn most_candidates(planning: Planning) -> f64 {

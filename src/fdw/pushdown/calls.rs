@@ -4,11 +4,10 @@ use csvfdw_engine::expr::{Comparison, Expr, Function, Like, Operator};
 use csvfdw_engine::value::Type;
 use pgrx::pg_sys::{self, Oid};
 
-use super::Refusal;
 use super::expr::{Translated, Translator, type_of};
+use super::{Refusal, Role};
 use crate::pg::node::{Kind, Node, items};
 use crate::pg::{text, types};
-use crate::plan::Role;
 
 pub fn comparison_named(name: &str) -> Option<Comparison> {
     Some(match name {

@@ -4,10 +4,9 @@ use csvfdw_engine::expr::Expr;
 use csvfdw_engine::value::Type;
 use pgrx::pg_sys::{self, BoolExprType, BoolTestType, NodeTag, NullTestType};
 
-use super::Refusal;
+use super::{Refusal, Role};
 use crate::pg::node::{Kind, Node, items};
 use crate::pg::types;
-use crate::plan::Role;
 use crate::table::ForeignTable;
 
 /// Bounds on one expression, which keep the evaluator's stack and memory small.

@@ -5,11 +5,13 @@ mod aggregate;
 mod calls;
 mod expr;
 mod filter;
+mod role;
 mod top;
 
 pub use aggregate::{GroupingRequest, push_grouping};
 pub use expr::Translator;
 pub use filter::{Filter, may_raise, split_conditions};
+pub use role::Role;
 use serde::{Deserialize, Serialize};
 pub use top::{Ordering, Ranked, push_top_n};
 
@@ -43,6 +45,8 @@ pub enum Refusal {
     LargeLimit,
     NotAResult,
     Having,
+    LaterStep,
+    OnePart,
 }
 
 impl Refusal {
@@ -51,7 +55,7 @@ impl Refusal {
             Self::FiltersOff => "csvfdw.enable_filter_pushdown is off",
             Self::AggregatesOff => "csvfdw.enable_aggregate_pushdown is off",
             Self::TopNOff => "csvfdw.enable_topn_pushdown is off",
-            Self::Type => "only PostgreSQL converts this type or domain",
+            Self::Type => "only PostgreSQL computes with this type or domain",
             Self::Function => "the scan lacks this function, operator or cast for these types",
             Self::Construct => "the scan lacks this kind of expression",
             Self::NotAColumn => "it reads something other than a stored column of this table",
@@ -76,6 +80,8 @@ impl Refusal {
             Self::LargeLimit => "the limit is above 100,000 rows",
             Self::NotAResult => "groups are ranked only by a key or an aggregate that the scan finishes",
             Self::Having => "HAVING may drop the groups that lead",
+            Self::LaterStep => "DISTINCT, a window, a set-returning function or a row lock comes before it",
+            Self::OnePart => "the table is one part of its input; for partitions, see enable_partitionwise_aggregate",
         }
     }
 }

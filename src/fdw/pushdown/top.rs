@@ -8,11 +8,10 @@ use pgrx::pg_sys;
 
 use super::calls::{check_collation, comparison_named, for_sorting};
 use super::expr::{Translated, type_of};
-use super::{Refusal, Translator};
+use super::{Refusal, Role, Translator};
 use crate::pg::eval::Constant;
 use crate::pg::node::Node;
 use crate::pg::types;
-use crate::plan::Role;
 use crate::settings;
 
 pub struct Ordering {

@@ -59,11 +59,12 @@ pub struct Aggregation {
     leaders: Option<Arc<Leaders>>,
     threads: usize,
     memory_limit: usize,
-    store: Store,
     collected: Vec<Collected>,
     /// What the partials still held when they were handed in.
     late_overflow: Vec<Overflow>,
     merge: Option<Result<Merge, Error>>,
+    /// Dropped last, as it then returns the memory of the rest.
+    store: Store,
 }
 
 impl Aggregation {

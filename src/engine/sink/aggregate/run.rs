@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use super::backlog::Backlog;
 use super::groups::Groups;
+use super::memory::return_freed;
 use super::word::Word;
 use crate::text::PADDING;
+
+const SPILLED_BETWEEN_RETURNS: u64 = 8 << 20;
 
 /// One temporary file. Reads and writes come in any order, only on the backend's thread, and may unwind.
 pub trait Spill {
@@ -119,6 +122,14 @@ pub struct Store {
     pub spilled_bytes: u64,
 }
 
+impl Drop for Store {
+    fn drop(&mut self) {
+        if self.spilled_bytes > 0 {
+            return_freed();
+        }
+    }
+}
+
 impl Store {
     pub fn new(limit: usize) -> Self {
         Self { limit, held: 0, spilled_bytes: 0 }
@@ -141,7 +152,11 @@ impl Store {
             } else {
                 *Self::link(&mut blocks) = partition.last_spilled.to_le_bytes();
                 partition.last_spilled = u128::from(spill.write(&blocks)) << 64 | blocks.len() as u128;
+                let before = self.spilled_bytes;
                 self.spilled_bytes += blocks.len() as u64;
+                if before / SPILLED_BETWEEN_RETURNS != self.spilled_bytes / SPILLED_BETWEEN_RETURNS {
+                    return_freed();
+                }
             }
         }
     }

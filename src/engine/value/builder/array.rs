@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use bumpalo::Bump;
 
-use crate::options::Spelling;
 use crate::text::Text;
 use crate::value::datum::{ALIGNMENT, VARLENA_HEADER, append_element};
-use crate::value::parse::Batch;
-use crate::value::{Reading, Surroundings, Type, Vector};
+use crate::value::parse::Fields;
+use crate::value::{Reading, Type, Vector};
 
 /// The bytes before the bitmap of NULLs: the header, the dimensions, the data's offset, the type and the bounds.
 const FIXED_SIZE: usize = VARLENA_HEADER + 5 * 4;
@@ -24,7 +23,8 @@ pub struct Arrays<'a> {
 }
 
 impl<'a> Arrays<'a> {
-    pub fn read(batch: &Batch<'a, '_>, ty: Type, is_readable: impl Fn(&[u8]) -> bool) -> Self {
+    pub fn read(batch: &Fields<'a, '_>, reading: &Reading, is_readable: impl Fn(&[u8]) -> bool) -> Self {
+        let ty = reading.ty;
         let (arena, mut texts, mut nulls) = (batch.arena, Vec::new(), Vec::new());
         let mut elements_of = |field: Text<'a>| {
             // A field may have a Unicode minus sign, but an element may not.
@@ -38,8 +38,6 @@ impl<'a> Arrays<'a> {
         };
         let places = batch.fields.iter().map(|&field| elements_of(field)).collect();
         let (texts, nulls) = (arena.alloc_slice_copy(&texts), &*arena.alloc_slice_copy(&nulls));
-        let reading = Reading::new(ty, &Spelling::default(), Surroundings::default());
-        let reading = reading.with_instruction_set(batch.instruction_set);
         let elements = reading.convert(texts, Vector::nulls_if_any(nulls), arena, &mut Vec::new());
         Self { ty, places, nulls, elements }
     }

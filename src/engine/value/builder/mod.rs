@@ -11,12 +11,12 @@ use std::sync::Arc;
 use bumpalo::Bump;
 
 use self::labels::Labels;
-use super::parse::Batch;
-use super::{Scalar, Type, Vector};
+use super::parse::Fields;
+use super::{Reading, Scalar, Type, Vector};
 use crate::text::Text;
 
-/// A value may take several times its text, in each thread. Longer ones are left to the backend.
-const LONGEST: usize = 1 << 20;
+/// A value may take sixty times its text while it is built, in each thread. Longer ones are left to the backend.
+const LONGEST: usize = 128 << 10;
 
 #[derive(Clone, Debug)]
 pub enum Builder {
@@ -38,7 +38,16 @@ impl Builder {
         if matches!(self, Self::Enum(_)) { Type::Int8 } else { Type::Text(None) }
     }
 
-    pub(super) fn convert<'a>(&self, batch: Batch<'a, '_>, ascii_only: bool) -> Vector<'a> {
+    pub fn element(&self) -> Option<Type> {
+        if let Self::Array(element, _) = *self { Some(element) } else { None }
+    }
+
+    pub(super) fn convert<'a>(
+        &self,
+        batch: Fields<'a, '_>,
+        elements: Option<&Reading>,
+        ascii_only: bool,
+    ) -> Vector<'a> {
         let is_readable = move |field: &[u8]| field.len() <= LONGEST && (!ascii_only || field.is_ascii());
         let (fields, mut writer, mut out) = (batch.fields, jsonb::Writer::new(ascii_only), Vec::new());
         let mut write_jsonb = |field: Text, out: &mut Vec<u8>| is_readable(&field) && writer.write(&field, out);
@@ -50,8 +59,8 @@ impl Builder {
                 write_jsonb(fields[at], &mut out).then_some(fields[at])
             }),
             Self::Jsonb => bodies(batch, |at, out| write_jsonb(fields[at], out)),
-            Self::Array(element, oid) => {
-                let arrays = array::Arrays::read(&batch, element, is_readable);
+            Self::Array(_, oid) => {
+                let arrays = array::Arrays::read(&batch, elements.expect("an array has elements"), is_readable);
                 bodies(batch, |at, out| arrays.write(at, oid, out))
             }
         }
@@ -59,13 +68,13 @@ impl Builder {
 }
 
 /// The value that `make` gives for the position of each field but NULL. With `None`, the field is undecided.
-fn each<'a, T: Scalar<'a>>(batch: Batch<'a, '_>, make: impl FnMut(usize) -> Option<T>) -> Vector<'a> {
+fn each<'a, T: Scalar<'a>>(batch: Fields<'a, '_>, make: impl FnMut(usize) -> Option<T>) -> Vector<'a> {
     let (values, nulls) = batch.accept_each(make);
     Vector::new(values, nulls)
 }
 
 /// The same for values of variable length, whose bytes after the header `write` appends.
-fn bodies<'a>(batch: Batch<'a, '_>, mut write: impl FnMut(usize, &mut Vec<u8>) -> bool) -> Vector<'a> {
+fn bodies<'a>(batch: Fields<'a, '_>, mut write: impl FnMut(usize, &mut Vec<u8>) -> bool) -> Vector<'a> {
     let arena: &Bump = batch.arena;
     let mut all = Vec::with_capacity(batch.fields.iter().map(|field| 2 * field.len().min(LONGEST) + 32).sum());
     let (places, nulls) = batch.accept_each(|at| {

@@ -1,6 +1,6 @@
 //! Booleans, by one look-up on the first letter and the length.
 
-use super::Batch;
+use super::Fields;
 use crate::text::Text;
 use crate::value::Vector;
 
@@ -51,7 +51,7 @@ static ENTRIES: [Entry; 256] = {
     entries
 };
 
-pub fn convert<'a>(batch: Batch<'a, '_>) -> Vector<'a> {
+pub fn convert<'a>(batch: Fields<'a, '_>) -> Vector<'a> {
     batch.parse(quick, |field| {
         let (value, stands) = quick(field.trim_spaces());
         stands.then_some(value)

@@ -24,7 +24,7 @@ const BLOCK: usize = 64;
 const SAMPLE_SIZE: usize = 32;
 
 /// The fields of one column that are converted together.
-pub struct Batch<'a, 'u> {
+pub struct Fields<'a, 'u> {
     pub fields: &'a [Text<'a>],
     pub nulls: Option<&'a [bool]>,
     pub instruction_set: InstructionSet,
@@ -32,7 +32,7 @@ pub struct Batch<'a, 'u> {
     pub undecided: &'u mut Vec<u32>,
 }
 
-impl<'a> Batch<'a, '_> {
+impl<'a> Fields<'a, '_> {
     #[inline(always)]
     fn is_null(&self, at: usize) -> bool {
         self.nulls.is_some_and(|nulls| nulls[at])

@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use super::shape::{Shape, Shapes};
-use super::{Batch, syntax};
+use super::{Fields, syntax};
 use crate::options::DateOrder;
 use crate::text::Text;
 use crate::value::calendar::{DAY, SECOND};
@@ -45,7 +45,7 @@ pub struct Style<'s> {
 }
 
 /// `ty` must be a date or time type.
-pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: Style) -> Vector<'a> {
+pub fn convert<'a>(batch: Fields<'a, '_>, ty: Type, style: Style) -> Vector<'a> {
     let Style { order, format, zone } = style;
     let knows_utc = !matches!(ty, Type::TimestampTz(_)) || zone.is_some_and(|zone| !zone.may_redefine_utc());
     let source = Source {
@@ -82,7 +82,7 @@ struct Source<'s> {
 impl Source<'_> {
     fn parse<'a, const DATE: bool>(
         &self,
-        batch: Batch<'a, '_>,
+        batch: Fields<'a, '_>,
         typed: impl Fn(Moment) -> Option<i64> + Copy,
     ) -> Vector<'a> {
         let shapes = Shapes::learn(batch.sample(), self.layout_of);
@@ -95,7 +95,7 @@ impl Source<'_> {
 
     fn parse_shapes<'a, const DATE: bool, const TIME: bool>(
         &self,
-        batch: Batch<'a, '_>,
+        batch: Fields<'a, '_>,
         shapes: &Shapes,
         typed: impl Fn(Moment) -> Option<i64> + Copy,
     ) -> Vector<'a> {

@@ -1,6 +1,6 @@
 //! Integers, numerics and floats.
 
-use super::Batch;
+use super::Fields;
 use super::word::{Numbers, Scanned};
 use crate::text::Text;
 use crate::value::decimal::POWERS_OF_TEN;
@@ -11,7 +11,7 @@ use crate::value::{Decimal, Scalar, Type, Vector, float};
 const MAX_LEN: usize = 400;
 
 /// `ty` must be a number type.
-pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
+pub fn convert<'a>(batch: Fields<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
     // Each word adds to the cost of every field, but the careful parser costs as much as twenty do.
     let lens = batch.sample().map(|field| field.len());
     let (_, second_longest) = lens.fold((0, 0), |(first, second), len| (len.max(first), len.min(first).max(second)));
@@ -33,7 +33,7 @@ pub fn convert<'a>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vecto
     }
 }
 
-fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
+fn convert_by<'a, const WORDS: usize>(batch: Fields<'a, '_>, ty: Type, style: &NumberStyle) -> Vector<'a> {
     let scan = std::convert::identity(
         #[inline(always)]
         |fields: &[Text], point| (Numbers::scan::<WORDS>(fields, Some(point)), ()),
@@ -64,7 +64,7 @@ fn convert_by<'a, const WORDS: usize>(batch: Batch<'a, '_>, ty: Type, style: &Nu
 }
 
 fn floats<'a, X>(
-    batch: Batch<'a, '_>,
+    batch: Fields<'a, '_>,
     ty: Type,
     style: &NumberStyle,
     scan: impl Fn(&[Text], u8) -> (Numbers, X),
@@ -85,7 +85,7 @@ fn floats<'a, X>(
 
 /// `scan` may give more than the numbers, which `quick` is shown with the field's place in its block.
 fn decimals<'a, T: Scalar<'a>, X>(
-    batch: Batch<'a, '_>,
+    batch: Fields<'a, '_>,
     style: &NumberStyle,
     scan: impl Fn(&[Text], u8) -> (Numbers, X),
     quick: impl Fn(Scanned, &X, usize) -> (T, bool),

@@ -1,6 +1,6 @@
 //! `text`, `varchar` and `char`.
 
-use super::Batch;
+use super::Fields;
 use crate::text::Text;
 use crate::value::Vector;
 
@@ -8,7 +8,7 @@ use crate::value::Vector;
 const MAX_PADDED_LEN: usize = 1024;
 
 /// `text` or `varchar`, of at most `limit` characters.
-pub fn convert<'a>(batch: Batch<'a, '_>, limit: Option<u32>, ascii_only: bool) -> Vector<'a> {
+pub fn convert<'a>(batch: Fields<'a, '_>, limit: Option<u32>, ascii_only: bool) -> Vector<'a> {
     let limit = limit.map_or(usize::MAX, |limit| limit as usize);
     let plain = |field: Text| (field.len() <= limit) & (!ascii_only || is_ascii(field));
     if (limit == usize::MAX && !ascii_only) || batch.fields.iter().fold(true, |all, &field| all & plain(field)) {
@@ -19,7 +19,7 @@ pub fn convert<'a>(batch: Batch<'a, '_>, limit: Option<u32>, ascii_only: bool) -
 }
 
 /// `char(len)`.
-pub fn convert_padded<'a>(batch: Batch<'a, '_>, len: u32, ascii_only: bool) -> Vector<'a> {
+pub fn convert_padded<'a>(batch: Fields<'a, '_>, len: u32, ascii_only: bool) -> Vector<'a> {
     let (len, arena) = (len as usize, batch.arena);
     if batch.fields.iter().all(|&field| (field.len() == len) & is_ascii(field)) {
         return Vector::new(batch.fields, batch.nulls);
@@ -48,7 +48,7 @@ pub fn convert_padded<'a>(batch: Batch<'a, '_>, len: u32, ascii_only: bool) -> V
 
 /// The fields that `accept` gives, with empty ones in place of the rest.
 fn each<'a>(
-    batch: Batch<'a, '_>,
+    batch: Fields<'a, '_>,
     accept: impl Fn(Text<'a>) -> Option<Text<'a>>,
 ) -> (&'a mut [Text<'a>], Option<&'a [bool]>) {
     let fields = batch.fields;

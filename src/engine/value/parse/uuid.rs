@@ -1,10 +1,10 @@
 //! UUIDs, with the usual hyphens or none.
 
-use super::Batch;
+use super::Fields;
 use crate::text::Text;
 use crate::value::Vector;
 
-pub fn convert<'a>(batch: Batch<'a, '_>) -> Vector<'a> {
+pub fn convert<'a>(batch: Fields<'a, '_>) -> Vector<'a> {
     let arena = batch.arena;
     let (uuids, nulls) = batch.parse_blocks(
         |_| (),

@@ -56,7 +56,7 @@ impl Execution {
         let files = self.wanted_files(files)?;
         let size_of = |path: &PathBuf| {
             pg::check_for_interrupts();
-            path.metadata().ok().filter(|facts| facts.is_file()).map_or(0, |facts| facts.len())
+            source::regular_size(path).unwrap_or(0)
         };
         let sizes: Vec<_> = files.iter().map(size_of).collect();
         let large = (sizes.iter().sum::<u64>() / (processes * LARGE_PART)).max(settings::for_scan().chunk_size as u64);
