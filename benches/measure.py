@@ -51,8 +51,6 @@ def condition_files(entrant: Entrant, state: str) -> None:
         path.touch()
         if state == "cold":
             evict(path)
-    if state == "aged":
-        time.sleep(SETTLE_SECONDS)
 
 
 def run(

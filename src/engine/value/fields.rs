@@ -17,6 +17,7 @@ pub struct FieldRules {
     markers: Vec<(TextBuf, [bool; 2])>,
     /// For each first byte, a bit for each length modulo 8 that a marker has.
     marker_shapes: Option<Box<[u8; 256]>>,
+    longest_marker: u32,
 }
 
 impl FieldRules {
@@ -38,7 +39,8 @@ impl FieldRules {
             }
         }
         let trims_start = options.trim || layout.spaced && !matches!(origin, Origin::Field(0));
-        Self { trims_start, trims_end: options.trim, empty_is_null, markers, marker_shapes }
+        let longest_marker = markers.iter().map(|(marker, _)| marker.text().len() as u32).max().unwrap_or(0);
+        Self { trims_start, trims_end: options.trim, empty_is_null, markers, marker_shapes, longest_marker }
     }
 
     pub fn has_quoted_markers(&self) -> bool {
@@ -83,7 +85,9 @@ impl<'a> Kernel for Unwrapping<'a, '_> {
                 *field = dialect.unescape(*field, arena);
             }
         }
-        if rules.marker_shapes.is_none() && !spans.iter().fold(false, |any, span| any | span.is_empty()) {
+        let shortest = spans.iter().fold(u32::MAX, |shortest, span| shortest.min(span.len()));
+        // Escapes make a field longer than its value.
+        if shortest > rules.longest_marker && !(forms.escaped_quotes && rules.marker_shapes.is_some()) {
             return (fields, None);
         }
 
