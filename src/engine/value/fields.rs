@@ -121,9 +121,7 @@ impl<'a> Unwrapping<'a, '_> {
         let word_at = |at: usize| *text.slice(at..usize::MAX).window();
         let words =
             fill(self.arena, self.spans, |span| [span.range().start, span.range().end.wrapping_sub(4)].map(word_at));
-        let spaces = |word: u32| {
-            [0xff, 0xffff, 0xff_ffff, !0].iter().map(|mask| u32::from((word ^ 0x2020_2020) & mask == 0)).sum::<u32>()
-        };
+        let spaces = |word: u32| (word ^ 0x2020_2020).trailing_zeros() / 8;
         let (most_at_end, mut is_all) = (if self.rules.trims_end { 4 } else { 0 }, true);
         for (span, &[start, end]) in self.spans.iter_mut().zip(&*words) {
             // No word ends within the text's first bytes.
