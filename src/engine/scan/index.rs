@@ -140,11 +140,18 @@ impl Index {
         let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return &mut [] };
         let (ends, width) =
             (&self.separators[first.first as usize..(last.first + last.fields) as usize], self.row_width);
-        // No row is narrower, so the total tells whether all have one width and nothing between them.
-        if self.short_rows || ends.len() != rows.len() * width || !(1..width).contains(&field) {
+        if self.short_rows || !(1..width).contains(&field) {
             return arena.alloc_slice_fill_iter(selection.iter().map(|&row| self.span(rows[row as usize], field)));
         }
         let span = |ends: &[u32]| Span { end: ends[field], before: ends[field - 1] };
+        // No row is narrower, so the total tells whether all have one width and nothing between them.
+        if ends.len() != rows.len() * width {
+            let span_of = |row: &Row| span(&self.separators[row.first as usize..]);
+            return match selection.len() == rows.len() {
+                true => arena.alloc_slice_fill_iter(rows.iter().map(span_of)),
+                false => arena.alloc_slice_fill_iter(selection.iter().map(|&row| span_of(&rows[row as usize]))),
+            };
+        }
         if selection.len() == rows.len() {
             return arena.alloc_slice_fill_iter(ends.chunks_exact(width).map(span));
         }

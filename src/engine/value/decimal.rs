@@ -148,6 +148,10 @@ impl Decimal {
     /// Reads an optional sign and digits with at most one point.
     pub fn from_plain_text(text: &[u8]) -> Option<Self> {
         let unsigned = if let [b'+' | b'-', rest @ ..] = text { rest } else { text };
+        // Only leading zeros could let so long a text fit.
+        if unsigned.len() > usize::from(Self::MAX_SCALE) + 2 && unsigned[0] != b'0' {
+            return None;
+        }
         let (mut units, mut point) = (0u128, None);
         for (at, &byte) in unsigned.iter().enumerate() {
             match byte {

@@ -148,7 +148,7 @@ pub fn integer(text: &[u8]) -> Option<i64> {
 
 pub fn numeric(text: &[u8]) -> Option<Decimal> {
     Decimal::from_plain_text(text).or_else(|| {
-        let at = text.iter().position(|byte| byte.eq_ignore_ascii_case(&b'e'))?;
+        let at = memchr::memchr2(b'e', b'E', text)?;
         let mantissa = Decimal::from_plain_text(&text[..at])?;
         let scale = i64::from(mantissa.scale()).checked_sub(integer(&text[at + 1..])?)?;
         if scale >= 0 {
