@@ -90,5 +90,8 @@ def test_top_n_on_long_keys(db):
     keys = (f"{n * 7919 % 50_000:05}" * 800 for n in range(50_000))
     db.table('s text COLLATE "C"', "s\n" + "\n".join(keys))
     db.set({"max_parallel_workers_per_gather": 0, "csvfdw.max_threads": 2})
+    # PostgreSQL 18's own sort of a lone column outgrows work_mem here.
     with memory_under(db, MEMORY_BOUND // 2):
-        assert db.value("SELECT s FROM t ORDER BY s LIMIT 1 OFFSET 49998") == "49998" * 800
+        assert db.rows("SELECT s, 1 FROM t ORDER BY s LIMIT 1 OFFSET 49998") == [
+            ("49998" * 800, "1")
+        ]

@@ -68,6 +68,8 @@ def plan_fault(query, plan):
     nodes = plan.nodes()
     if not plan.nodes("Foreign Scan") or any("One-Time Filter" in node for node in nodes):
         return None  # the planner found the filter constant
+    if [node["Node Type"] for node in nodes] == ["Limit", "Group", "Foreign Scan"]:
+        return None  # the filter fixes the keys, so the first group needs only the first row
     scan = plan.scan
     aggregated = "Pushed Aggregates" in scan or "Pushed Group Key" in scan
     grouping_above = any(node["Node Type"] in ("Aggregate", "Group", "Unique") for node in nodes)
