@@ -97,7 +97,7 @@ def test_other_files_are_scanned_each_time(db, last, pack, options):
 
 
 # As a condition, it runs for each row of `a` that reaches it.
-COSTLY = "a.x >= (SELECT avg(b.x) FROM {inner} b WHERE b.id = a.id / 2)"
+COSTLY = "a.x >= (SELECT avg(b.x) FROM r b WHERE b.id = a.id / 2)"
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ COSTLY = "a.x >= (SELECT avg(b.x) FROM {inner} b WHERE b.id = a.id / 2)"
 def test_a_join_spares_the_subquery_of_rows_that_it_drops(db, source, is_probed):
     twins.load_query(db, COLUMNS, ROWS)
     db.run(f"CREATE TABLE o AS SELECT n FROM {OUTER}; CREATE INDEX ON r (id); ANALYZE o, r")
-    sql = f"SELECT count(*), sum(a.id) FROM {source.format(costly=COSTLY.format(inner='r'))}"
+    sql = f"SELECT count(*), sum(a.id) FROM {source.format(costly=COSTLY)}"
     ((count, _),) = twins.same(db, sql)
     assert int(count) > 0
     scan = db.explain(sql.replace("@", "f"), "ANALYZE").scan
@@ -137,7 +137,7 @@ def test_a_probe_finds_keys_that_only_postgresql_can_read(db):
     )
     db.run("CREATE TABLE o AS SELECT 1e40 + n AS n FROM generate_series(1, 9) n; ANALYZE o")
     db.run("CREATE INDEX ON r (id); ANALYZE r")
-    sql = f"SELECT a.id FROM o JOIN @ a ON a.x = o.n WHERE {COSTLY.format(inner='r')}"
+    sql = f"SELECT a.id FROM o JOIN @ a ON a.x = o.n WHERE {COSTLY}"
     assert len(twins.same(db, sql)) == 8
     assert db.explain(sql.replace("@", "f"), "ANALYZE").scan["Actual Loops"] == 9
 
@@ -165,7 +165,7 @@ def test_line_numbers_may_be_keys_and_conditions(db):
 )
 def test_explain_shows_the_key_of_a_probe(db, outer):
     twins.load_query(db, COLUMNS, ROWS)
-    join = f"SELECT a.id FROM {outer} JOIN f a ON a.k = o.n WHERE {COSTLY.format(inner='r')}"
+    join = f"SELECT a.id FROM {outer} JOIN f a ON a.k = o.n WHERE {COSTLY}"
     for sql in (join, f"WITH q AS MATERIALIZED ({join}) SELECT * FROM r JOIN q USING (id)"):
         assert re.fullmatch(
             r"\((k = \S+|\S+ = k)\)", db.explain(sql, "VERBOSE").scan["Pushed Filter"]

@@ -19,7 +19,7 @@ use crate::value::{BATCH_ROWS, Batch, Vector, Window, Zone};
 use crate::with_values;
 
 /// Noting the records costs about as much as this many scans.
-const SCANS_BEFORE: u64 = 2;
+pub const SCANS_BEFORE_LOOKUPS: u64 = 2;
 /// Less is as quick to scan.
 const LEAST_BYTES: u64 = 256 << 10;
 /// A table of one file of this size keeps it open. Others do not, lest many partitions use up the descriptors.
@@ -95,7 +95,7 @@ impl Lookup {
                 .map(|path| source::regular_size(path))
                 .sum::<Option<u64>>()
                 .filter(|&bytes| bytes >= LEAST_BYTES);
-            *state = bytes.map_or(State::Refused, |bytes| State::Waiting(bytes * SCANS_BEFORE));
+            *state = bytes.map_or(State::Refused, |bytes| State::Waiting(bytes * SCANS_BEFORE_LOOKUPS));
         }
         if matches!(*state, State::Waiting(enough) if bytes_read >= enough) {
             *state = Directory::build(job, &conditions, paths).map(Box::new).map_or(State::Refused, State::Built);
@@ -181,7 +181,7 @@ impl Directory {
             let text = text.slice(0..ending.usable_length(&text));
             index.build(text, rules, ending, usize::MAX);
             let window = Window::new(text, &index, &rules.dialect, &view.readers, line);
-            self.note_rows(job, conditions, &window, line, &mut arena)?;
+            self.note_rows(job, conditions, &window, &mut arena)?;
             if !index.flawed.is_empty() || size > LARGEST_WINDOW || self.entries.len() > most_entries {
                 return None;
             }
@@ -196,14 +196,7 @@ impl Directory {
         }
     }
 
-    fn note_rows(
-        &mut self,
-        job: &Job,
-        conditions: &Conditions,
-        window: &Window,
-        first_line: u64,
-        arena: &mut Bump,
-    ) -> Option<()> {
+    fn note_rows(&mut self, job: &Job, conditions: &Conditions, window: &Window, arena: &mut Bump) -> Option<()> {
         let index = window.index;
         for first in (0..index.rows.len()).step_by(BATCH_ROWS) {
             arena.reset();
@@ -223,7 +216,7 @@ impl Directory {
                 let (row, start) = (first + row as usize, index.rows[first + row as usize].start);
                 // With the first byte of its line end, without which an empty line would be no record.
                 let end = window.text.len().min(index.bytes(index.rows[row]).end + 1) as u32;
-                Entry { start, end, line: (window.line_of_row(row) - first_line) as u32, next }
+                Entry { start, end, line: (window.line_of_row(row) - window.first_line) as u32, next }
             }));
         }
         Some(())

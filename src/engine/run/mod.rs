@@ -18,7 +18,7 @@ mod worker;
 
 pub use file::{FileView, file_constant};
 pub use job::{Inputs, Job, Observer, Query, Settings, Sharing, Sink, Table};
-pub use lookup::{Conditions, Excerpt, LOOKUP_BYTES_PER_ROW, Lookup};
+pub use lookup::{Conditions, Excerpt, LOOKUP_BYTES_PER_ROW, Lookup, SCANS_BEFORE_LOOKUPS};
 pub use output::{Piece, Totals};
 pub use relay::Relay;
 pub use sample::{Extent, Sample};

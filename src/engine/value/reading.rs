@@ -28,7 +28,7 @@ pub struct Surroundings {
 
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub(super) ty: Type,
+    ty: Type,
     spelling: Spelling,
     numbers: NumberStyle,
     date_format: Option<DateFormat>,

@@ -1,5 +1,6 @@
 //! Costs, and how many workers a scan can use.
 
+use csvfdw_engine::run::SCANS_BEFORE_LOOKUPS;
 use pgrx::pg_sys;
 
 use super::relation::Relation;
@@ -21,8 +22,8 @@ const COST_PER_RETURNED_ROW: f64 = 0.5;
 const COST_PER_LOOKED_UP_ROW: f64 = 60.0;
 /// Conditions that cost this much for each row are worth sparing by look-ups.
 const COSTLY_CONDITIONS: f64 = 100.0;
-/// Those that come before the first look-up.
-const SCANS_FOR_LOOKUPS: f64 = 3.0;
+/// The ordinary scans that come before the first look-up, and the one that notes the records.
+const SCANS_FOR_LOOKUPS: f64 = (SCANS_BEFORE_LOOKUPS + 1) as f64;
 /// Threads scan while the backend works on earlier rows, which a sum of costs does not show. So a scan that
 /// processes share is charged this much more, and wins only if there is much work above it.
 const PROCESS_HANDICAP: f64 = 1.6;

@@ -35,9 +35,7 @@ pub trait Simd: Copy {
         if usual < FEW / 2 && mask.count_ones() as usize <= FEW {
             let mut rest = mask;
             for slot in &mut out[..FEW] {
-                // Without the fence, the compiler makes slow vector code of this.
                 (*slot, rest) = (base + rest.trailing_zeros(), rest & rest.wrapping_sub(1));
-                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
             }
             return mask.count_ones() as usize;
         }

@@ -23,8 +23,7 @@ pub struct Arrays<'a> {
 }
 
 impl<'a> Arrays<'a> {
-    pub fn read(batch: &Fields<'a, '_>, reading: &Reading, is_readable: impl Fn(&[u8]) -> bool) -> Self {
-        let ty = reading.ty;
+    pub fn read(batch: &Fields<'a, '_>, ty: Type, reading: &Reading, is_readable: impl Fn(&[u8]) -> bool) -> Self {
         let (arena, mut texts, mut nulls) = (batch.arena, Vec::new(), Vec::new());
         let mut elements_of = |field: Text<'a>| {
             // A field may have a Unicode minus sign, but an element may not.

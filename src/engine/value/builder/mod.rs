@@ -59,8 +59,9 @@ impl Builder {
                 write_jsonb(fields[at], &mut out).then_some(fields[at])
             }),
             Self::Jsonb => bodies(batch, |at, out| write_jsonb(fields[at], out)),
-            Self::Array(_, oid) => {
-                let arrays = array::Arrays::read(&batch, elements.expect("an array has elements"), is_readable);
+            Self::Array(element, oid) => {
+                let arrays =
+                    array::Arrays::read(&batch, element, elements.expect("an array has elements"), is_readable);
                 bodies(batch, |at, out| arrays.write(at, oid, out))
             }
         }
